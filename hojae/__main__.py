@@ -1,0 +1,3 @@
+from hojae.cli import main
+
+main()

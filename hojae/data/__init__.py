@@ -1,0 +1,1 @@
+"""Readers, Korean text, time, storage and errors: what every stage stands on."""

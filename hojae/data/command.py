@@ -1,0 +1,66 @@
+"""What all commands share: one-line errors and printed figures. It sits this low for `-m hojae.pretrain`."""
+
+import io
+import json
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from hojae.data.errors import InputError
+from hojae.data.terminal import say
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")]
+Zone = Annotated[str | None, typer.Option(help="Zone of clock times that name none, such as Asia/Seoul.")]
+
+
+def new_app(summary: str | None = None) -> typer.Typer:
+    return typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run(app: typer.Typer, name: str) -> NoReturn:
+    """Run a command line. A user's mistake is one line and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Hangul
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+    except (InputError, OSError) as error:
+        message = str(error)
+    say(f"error: {' '.join(message.split())}")
+    sys.exit(2)
+
+
+def show(figures: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(figures, default=str, allow_nan=False))
+    else:
+        print(*_lines(figures), sep="\n")
+
+
+def _lines(figures: Mapping[str, Any], indent: str = "") -> list[str]:
+    lines = []
+    for name, value in figures.items():
+        if value is None or value == [] or name.endswith("_interval"):
+            continue
+        if name == "notes":
+            lines += [f"{indent}note: {note}" for note in value]
+        elif isinstance(value, Mapping) and any(isinstance(inner, Mapping | list) for inner in value.values()):
+            lines += [f"{indent}{name}", *_lines(value, indent + "  ")]
+        else:
+            interval = figures.get(f"{name}_interval")
+            spread = f"  (95%: {_text(interval[0])} to {_text(interval[1])})" if interval else ""
+            lines.append(f"{indent + name:<24} {_text(value)}{spread}")
+    return lines
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {_text(inner)}" for name, inner in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}"
+    return str(value)

@@ -1,0 +1,35 @@
+"""Korean text and its labels."""
+
+import re
+import unicodedata
+
+LABELS = ("bullish", "bearish", "neutral")  # in the order of CBITS's label ids
+
+LABEL_SPELLINGS = {
+    spelling: label
+    for label, spellings in {
+        "bullish": ("bullish", "bull", "positive", "호재", "긍정"),
+        "bearish": ("bearish", "bear", "negative", "악재", "부정"),
+        "neutral": ("neutral", "중립"),
+    }.items()
+    for spelling in spellings
+}
+
+# Control characters, zero-width spaces, byte-order marks and halves of surrogate pairs.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
+
+
+def tidy(text: str) -> str:
+    """NFC with single spaces and no blank lines. Never NFKC, which turns ㅋㅋㅠㅠ into ㅋ큐ㅠ and 10² into 102."""
+    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).splitlines()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+
+def one_line(text: str) -> str:
+    return tidy(text).replace("\n", " ")
+
+
+def model_input(title: str, body: str) -> str | tuple[str, str]:
+    """What a classifier's tokenizer is given, in training and in scoring: the pair, or the half that exists."""
+    title, body = one_line(title), one_line(body)
+    return (title, body) if title and body else title or body

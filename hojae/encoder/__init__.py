@@ -1,0 +1,1 @@
+"""The fast forward pass over stock transformers weights, and their checkpoints."""

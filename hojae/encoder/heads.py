@@ -1,0 +1,46 @@
+"""The two tasks on top of the fast forward pass. Each `forward` returns a batch's summed loss."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from hojae.encoder.forward import can_pack, encode
+from hojae.encoder.packing import Batch
+
+
+class MaskedWords(nn.Module):
+    """Masked-language modelling, with the vocabulary head on the masked positions alone."""
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def logits(self, batch: Batch) -> Tensor:
+        head = self.model.lm_head if hasattr(self.model, "lm_head") else self.model.cls
+        return head(encode(self.model.base_model, batch.inputs, batch.picks))
+
+    def forward(self, batch: Batch) -> Tensor:
+        return functional.cross_entropy(self.logits(batch), batch.targets, reduction="sum")
+
+
+class Classes(nn.Module):
+    """One class for each text, whose first token is the pick. An encoder that cannot pack takes one text to a row."""
+
+    def __init__(self, model: PreTrainedModel, class_weights: Tensor | None = None) -> None:
+        super().__init__()
+        self.model = model
+        self.class_weights = None if class_weights is None else nn.Buffer(class_weights)
+
+    def logits(self, batch: Batch) -> Tensor:
+        model, inputs = self.model, batch.inputs
+        if not can_pack(model.config):
+            segments = {"token_type_ids": inputs.segments} if inputs.segments.any() else {}
+            return model(input_ids=inputs.ids, attention_mask=(inputs.texts >= 0).long(), **segments).logits
+        first = encode(model.base_model, inputs, batch.picks)[:, None]
+        if model.config.model_type in ("roberta", "xlm-roberta"):
+            return model.classifier(first)
+        pooler = model.pooler if model.config.model_type == "deberta-v2" else model.base_model.pooler
+        return model.classifier(model.dropout(pooler(first)))
+
+    def forward(self, batch: Batch) -> Tensor:
+        return functional.cross_entropy(self.logits(batch), batch.targets, self.class_weights, reduction="sum")

@@ -1,0 +1,1 @@
+"""Models as others see them: fetched by id, described by a card."""

@@ -1,0 +1,48 @@
+"""From a folder or a hub id to a folder."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from hojae.data.errors import InputError
+from hojae.data.storage import PathLike
+
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
+_FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no pickles and no code
+
+
+def model_folder(model: PathLike) -> Path:
+    """The model's files on this machine. A hub model is downloaded once, and the hub is not asked again."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if not isinstance(model, str) or folder.exists() or folder.is_absolute() or model.startswith((".", "~")):
+            raise InputError(f"{model} is not a folder; give a model's folder or its hub id")
+        folder = _snapshot(model)
+    if missing := _missing(folder):
+        raise InputError(f"{model} has no {missing}")
+    return folder
+
+
+def _missing(folder: Path) -> str | None:
+    if not (folder / "config.json").is_file():
+        return "config.json; give a model saved by hojae or transformers"
+    if not any(folder.glob("*.safetensors")):
+        return "safetensors weights, and hojae never unpickles; save it again with transformers"
+    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARIES):
+        return "tokenizer; save one beside the weights"
+    return None
+
+
+def _snapshot(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    def fetch(offline: bool) -> Path:
+        return Path(snapshot_download(model, allow_patterns=_FILES, ignore_patterns="*/*", local_files_only=offline))
+
+    with suppress(OSError, ValueError):
+        if not _missing(folder := fetch(offline=True)):
+            return folder
+    try:
+        return fetch(offline=False)
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(f"{model} is no folder here, and the hub did not give it ({reason}); check the name") from None

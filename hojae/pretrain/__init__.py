@@ -1,0 +1,1 @@
+"""Masked-language pretraining of BERT, RoBERTa and DeBERTa."""

@@ -1,0 +1,42 @@
+"""Fresh stock models of each architecture and size."""
+
+from typing import Any
+
+from transformers import AutoConfig, AutoModelForMaskedLM, PreTrainedModel
+
+from hojae.pretrain.settings import MODEL_TYPES, SIZES, PretrainSettings
+from hojae.pretrain.tokenizer import CLS, PAD, SEP
+
+_HEAD_SIZE = 64
+
+
+def new_model(settings: PretrainSettings, vocab_size: int) -> PreTrainedModel:
+    size = SIZES[settings.size]
+    own: dict[str, dict[str, Any]] = {
+        "bert": {},
+        "roberta": {"max_position_embeddings": size.length + PAD + 1},  # its positions start after the padding id
+        "deberta": {
+            "relative_attention": True,
+            "position_buckets": size.length // 2,
+            "pos_att_type": ["p2c", "c2p"],
+            "share_att_key": True,
+            "norm_rel_ebd": "layer_norm",
+            "position_biased_input": False,
+        },
+    }
+    shared = {
+        "vocab_size": vocab_size,
+        "num_hidden_layers": size.layers,
+        "hidden_size": size.width,
+        "intermediate_size": 4 * size.width,
+        "num_attention_heads": size.width // _HEAD_SIZE,
+        "max_position_embeddings": size.length,
+        "type_vocab_size": 2,
+        "hidden_dropout_prob": settings.dropout,
+        "attention_probs_dropout_prob": settings.dropout,
+        "pad_token_id": PAD,
+        "bos_token_id": CLS,
+        "eos_token_id": SEP,
+    }
+    config = AutoConfig.for_model(MODEL_TYPES[settings.arch], **shared | own[settings.arch])
+    return AutoModelForMaskedLM.from_config(config)

@@ -1,0 +1,103 @@
+"""From a corpus to a stock transformers encoder."""
+
+import json
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import PreTrainedTokenizerFast
+
+from hojae.corpus.shards import read_split
+from hojae.data.errors import InputError
+from hojae.data.storage import PathLike, read_manifest
+from hojae.data.terminal import say
+from hojae.encoder.checkpoints import save
+from hojae.encoder.heads import MaskedWords
+from hojae.encoder.packing import Batch
+from hojae.hub.cards import Provenance, describe
+from hojae.pretrain.batches import Batcher
+from hojae.pretrain.models import new_model
+from hojae.pretrain.settings import SIZES, PretrainSettings
+from hojae.pretrain.tokenizer import CLS, SEP, train_tokenizer, word_starts
+from hojae.pretrain.tokens import Passages
+from hojae.training.loop import Loop
+
+_HELD_OUT_ROWS = 512
+
+
+def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[str, Any]:
+    """Train a tokenizer and an encoder on a corpus, save them to `out`, and return the figures.
+
+    `options` are the fields of `PretrainSettings`: arch, size, steps and so on.
+    """
+    settings, corpus = PretrainSettings(**options), Path(corpus)
+    read_manifest(corpus, "corpus")
+    if not any(corpus.glob("validation-*.parquet")):
+        raise InputError(f"{corpus} has no document to hold out; build it from two or more")
+    size, loop = SIZES[settings.size], Loop(settings.precision)
+    rate, batch_size = settings.learning_rate or size.learning_rate, settings.batch_size or size.batch_size
+    settings = replace(settings, learning_rate=rate, batch_size=batch_size, precision=loop.precision)
+
+    with loop.output(Path(out), "encoder") as folder:
+        scratch = folder / "tokens"
+        if loop.is_main:
+            prepare_tokens(corpus, scratch, settings.vocab_size, size.length)
+        loop.accelerator.wait_for_everyone()
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(scratch)
+        train = Passages(scratch / "train")
+        batcher = Batcher(size.length, batch_size, settings.mask_rate, word_starts(tokenizer.backend_tokenizer))
+        held_out = list(islice(batcher.once(Passages(scratch / "validation")), math.ceil(_HELD_OUT_ROWS / batch_size)))
+        if not any((batch.targets >= 0).any() for batch in held_out):
+            raise InputError(f"{corpus} holds too little text to measure a loss on; build it from more")
+
+        torch.manual_seed(settings.seed)
+        network = MaskedWords(new_model(settings, len(tokenizer)))
+        history = [{"step": 0, "held_out_loss": loop.mean_loss(network, held_out)}]
+        report_every = min(max(settings.steps // 10, 10), 1_000)
+        for report in loop.train(network, batcher.endless(train, settings.seed), settings.steps, rate, report_every):
+            loss = loop.mean_loss(network, held_out)
+            history.append(asdict(report) | {"held_out_loss": loss})
+            if loop.is_main:
+                say(f"step {report.step}: loss {report.loss:.3f}, held-out {loss:.3f}")
+
+        figures = {
+            "held_out_loss": loss,
+            "untrained_loss": history[0]["held_out_loss"],
+            "unigram_loss": _unigram_loss(train.counts(len(tokenizer)), held_out),
+            "tokens": report.tokens,
+            "tokens_per_second": report.tokens / report.seconds,
+            "vocab_size": len(tokenizer),
+            "parameters": network.model.num_parameters(),
+            "precision": loop.precision,
+            "processes": loop.processes,
+        }
+        loop.accelerator.wait_for_everyone()
+        if loop.is_main:
+            shutil.rmtree(scratch)
+            (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in history))
+            save(folder, network.model, tokenizer)
+            summary = f"A {settings.size} {settings.arch} encoder, pretrained by masking whole words."
+            describe(folder, "encoder", summary, Provenance.of(corpus), asdict(settings), figures)
+    return figures
+
+
+def prepare_tokens(corpus: Path, folder: Path, vocab_size: int, length: int) -> None:
+    """Train the tokenizer on the training split alone, and tokenise both splits."""
+    say("Training the tokenizer")
+    tokenizer = train_tokenizer(read_split(corpus, "train"), vocab_size, length)
+    tokenizer.save_pretrained(folder)
+    for split in ("train", "validation"):
+        Passages.write(folder / split, read_split(corpus, split), tokenizer.backend_tokenizer, length)
+
+
+def _unigram_loss(counts: np.ndarray, held_out: Sequence[Batch]) -> float:
+    """The baseline: the loss of guessing each piece by its frequency, without a look at the context."""
+    counts[[CLS, SEP]] = 0
+    targets = torch.cat([batch.targets for batch in held_out]).numpy()
+    return float(-np.log((counts + 1) / (counts + 1).sum())[targets[targets >= 0]].mean())
