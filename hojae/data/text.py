@@ -27,9 +27,3 @@ def tidy(text: str) -> str:
 
 def one_line(text: str) -> str:
     return tidy(text).replace("\n", " ")
-
-
-def model_input(title: str, body: str) -> str | tuple[str, str]:
-    """What a classifier's tokenizer is given, in training and in scoring: the pair, or the half that exists."""
-    title, body = one_line(title), one_line(body)
-    return (title, body) if title and body else title or body

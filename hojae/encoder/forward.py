@@ -69,8 +69,14 @@ def _project(states: Tensor, heads: int, *linears: nn.Linear) -> tuple[Tensor, .
 
 def _attention(module: Any, hidden: Tensor, mask: Tensor) -> Tensor:
     query, key, value = _project(hidden, module.num_attention_heads, module.query, module.key, module.value)
+    if query.device.type == "cpu":  # where plain multiplications train faster than the fused kernel
+        return _weighted((query * query.shape[-1] ** -0.5) @ key.mT, mask, value, module.dropout)
     dropout = module.dropout.p if module.training else 0.0
     return functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+
+
+def _weighted(scores: Tensor, mask: Tensor, value: Tensor, dropout: nn.Dropout) -> Tensor:
+    return dropout((scores + mask).softmax(-1)) @ value
 
 
 def _distances(stack: Any, width: int, device: torch.device) -> Tensor:
@@ -95,6 +101,5 @@ def _disentangled(module: Any, hidden: Tensor, mask: Tensor, table: Tensor, dist
         query @ key.mT
         + (query @ position_key.mT).gather(-1, distances.expand(shape))
         + ((position_query * scale) @ key.mT).gather(-2, distances.expand(shape))
-        + mask
     )
-    return module.dropout(scores.softmax(-1)) @ value
+    return _weighted(scores, mask, value, module.dropout)

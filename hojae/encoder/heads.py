@@ -1,11 +1,31 @@
 """The two tasks on top of the fast forward pass. Each `forward` returns a batch's summed loss."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
 
 from hojae.encoder.forward import can_pack, encode
 from hojae.encoder.packing import Batch
+
+
+class _SummedCrossEntropy(torch.autograd.Function):
+    """Cross-entropy whose gradient is its own softmax, edited in place: no further vocabulary-wide tensor is made."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
+        counted, cells = targets >= 0, (torch.arange(len(targets), device=targets.device), targets.clamp(min=0))
+        probabilities = logits.softmax(-1, dtype=logits.dtype)
+        right = probabilities[cells]
+        context.save_for_backward(probabilities.index_put_(cells, right - 1), counted[:, None])
+        return -(right.float().clamp(min=1e-37).log() * counted).sum()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        errors, counted = context.saved_tensors
+        return errors.mul_((gradient * counted).to(errors.dtype)), None
 
 
 class MaskedWords(nn.Module):
@@ -20,16 +40,15 @@ class MaskedWords(nn.Module):
         return head(encode(self.model.base_model, batch.inputs, batch.picks))
 
     def forward(self, batch: Batch) -> Tensor:
-        return functional.cross_entropy(self.logits(batch), batch.targets, reduction="sum")
+        return _SummedCrossEntropy.apply(self.logits(batch), batch.targets)
 
 
 class Classes(nn.Module):
     """One class for each text, whose first token is the pick. An encoder that cannot pack takes one text to a row."""
 
-    def __init__(self, model: PreTrainedModel, class_weights: Tensor | None = None) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         super().__init__()
         self.model = model
-        self.class_weights = None if class_weights is None else nn.Buffer(class_weights)
 
     def logits(self, batch: Batch) -> Tensor:
         model, inputs = self.model, batch.inputs
@@ -43,4 +62,4 @@ class Classes(nn.Module):
         return model.classifier(model.dropout(pooler(first)))
 
     def forward(self, batch: Batch) -> Tensor:
-        return functional.cross_entropy(self.logits(batch), batch.targets, self.class_weights, reduction="sum")
+        return functional.cross_entropy(self.logits(batch), batch.targets, reduction="sum")

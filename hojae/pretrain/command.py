@@ -9,7 +9,7 @@ from typer import Option
 from hojae.data.command import AsJson, show
 from hojae.pretrain.settings import MODEL_TYPES, SIZES
 from hojae.pretrain.settings import PretrainSettings as Defaults
-from hojae.training.flags import BatchSize, LearningRate, Precision, Seed
+from hojae.training.flags import BatchSize, LearningRate, Precision, Seed, Threads
 
 
 def pretrain(
@@ -24,6 +24,7 @@ def pretrain(
     learning_rate: LearningRate = None,
     batch_size: BatchSize = None,
     precision: Precision = Defaults.precision,
+    threads: Threads = None,
     seed: Seed = Defaults.seed,
     as_json: AsJson = False,
 ) -> None:
@@ -46,6 +47,7 @@ def pretrain(
         learning_rate=learning_rate,
         batch_size=batch_size,
         precision=precision,
+        threads=threads,
         seed=seed,
     )
     if os.environ.get("RANK", "0") == "0":

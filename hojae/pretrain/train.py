@@ -40,7 +40,7 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
     read_manifest(corpus, "corpus")
     if not any(corpus.glob("validation-*.parquet")):
         raise InputError(f"{corpus} has no document to hold out; build it from two or more")
-    size, loop = SIZES[settings.size], Loop(settings.precision)
+    size, loop = SIZES[settings.size], Loop(settings)
     rate, batch_size = settings.learning_rate or size.learning_rate, settings.batch_size or size.batch_size
     settings = replace(settings, learning_rate=rate, batch_size=batch_size, precision=loop.precision)
 
@@ -76,6 +76,7 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
             "parameters": network.model.num_parameters(),
             "precision": loop.precision,
             "processes": loop.processes,
+        "threads": torch.get_num_threads(),
         }
         loop.accelerator.wait_for_everyone()
         if loop.is_main:

@@ -16,6 +16,8 @@ from accelerate.utils import broadcast_object_list, send_to_device
 from hojae.data.errors import InputError
 from hojae.data.storage import new_folder
 from hojae.data.terminal import progress
+from hojae.training.machine import best_precision, reusing_memory, use_threads
+from hojae.training.settings import TrainingSettings
 
 _WARMUP_SHARE = 0.1
 
@@ -40,12 +42,14 @@ class Report:
 
 
 class Loop:
-    def __init__(self, precision: str) -> None:
+    def __init__(self, settings: TrainingSettings) -> None:
         # Precision is ours to apply: Accelerate fixes it once per process, and its launcher says "no" unasked.
         self.accelerator = Accelerator(mixed_precision="no")
         self.is_main: bool = self.accelerator.is_main_process
         self.processes: int = self.accelerator.num_processes
-        self.precision = _best_precision(self.accelerator.device) if precision == "auto" else precision
+        device = self.accelerator.device
+        self.precision = best_precision(device) if settings.precision == "auto" else settings.precision
+        use_threads(settings.threads, device)
 
     @contextmanager
     def output(self, folder: Path, kind: str) -> Iterator[Path]:
@@ -66,7 +70,7 @@ class Loop:
         loss_and_targets = torch.zeros(2, device=accelerator.device)
         tokens, seconds, resumed = 0, 0.0, time.perf_counter()
 
-        with progress("Training", steps, show=self.is_main) as advance:
+        with reusing_memory(accelerator.device), progress("Training", steps, show=self.is_main) as advance:
             for step in range(1, steps + 1):
                 batch = send_to_device(next(own_batches), accelerator.device)
                 rate = learning_rate * rate_factor(step, steps)
@@ -126,10 +130,3 @@ def _adamw(parameters: list[torch.nn.Parameter]) -> torch.optim.Optimizer:
         {"params": [parameter for parameter in parameters if parameter.dim() == 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6, fused=True)
-
-
-def _best_precision(device: torch.device) -> str:
-    """Emulated bf16 is slower than fp32, so only native support counts."""
-    if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
-    return "bf16" if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"

@@ -10,10 +10,12 @@ class TrainingSettings:
     learning_rate: float | None = None  # at its peak; by default, set from the model's width
     batch_size: int | None = None  # on each process
     precision: str = "auto"  # bf16 where the hardware has it
+    threads: int | None = None  # on each process; by default, its share of the cores
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_range("learning_rate", self.learning_rate, 1e-9, below=1)
         check_range("batch_size", self.batch_size, 1)
         check_choice("precision", self.precision, ("auto", "bf16", "fp32"))
+        check_range("threads", self.threads, 1)
         check_range("seed", self.seed, 0, below=2**32)

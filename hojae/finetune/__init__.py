@@ -1,0 +1,1 @@
+"""Bullish, bearish and neutral classifiers, their metrics, and the starter set."""

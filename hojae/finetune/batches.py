@@ -1,0 +1,33 @@
+"""Labelled texts in shuffled, packed batches."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import numpy as np
+import torch
+from tokenizers import Encoding
+
+from hojae.encoder.checkpoints import Checkpoint
+from hojae.encoder.forward import can_pack
+from hojae.encoder.packing import Batch, fill_rows, pack
+
+
+def endless(checkpoint: Checkpoint, texts: Sequence[Encoding], labels: np.ndarray, size: int, seed: int) -> Iterator[Batch]:
+    ids = [np.array(text.ids, np.int32) for text in texts]
+    segments = [np.array(text.type_ids, np.int8) for text in texts] if checkpoint.uses_segments else None
+    packs, pad_id = can_pack(checkpoint.model.config), checkpoint.tokenizer.pad_token_id or 0
+
+    for epoch in count():
+        order = np.random.default_rng([seed, epoch]).permutation(len(ids))
+        for chosen in np.array_split(order, -(-len(order) // size)):
+            lengths = [len(ids[text]) for text in chosen]
+            rows = fill_rows(lengths, max(lengths)) if packs else [[place] for place in range(len(chosen))]
+            laid = chosen[np.concatenate(rows)]
+            inputs = pack(
+                [[ids[text] for text in chosen[row]] for row in rows],
+                max(lengths),
+                pad_id,
+                segments and [segments[text] for text in laid],
+            )
+            firsts = ((inputs.positions == 0) & (inputs.texts >= 0)).flatten().nonzero()[:, 0]
+            yield Batch(inputs, firsts, torch.from_numpy(labels[laid]), sum(lengths))

@@ -1,0 +1,93 @@
+"""From labelled files to a stock transformers classifier."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from hojae.data.errors import InputError
+from hojae.data.formats import Source, as_list
+from hojae.data.readers import read_labelled
+from hojae.data.storage import PathLike, digest
+from hojae.data.text import LABELS
+from hojae.encoder.checkpoints import Checkpoint, load_classifier, save
+from hojae.encoder.heads import Classes
+from hojae.finetune.batches import endless
+from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
+from hojae.finetune.starter import STARTER_FILES
+from hojae.hub.cards import Provenance, describe
+from hojae.hub.download import model_folder
+from hojae.inference.texts import encode_texts
+from hojae.training.loop import Loop
+
+_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 3, 100, 20
+
+
+def finetune_classifier(
+    files: Source | Sequence[Source], out: PathLike, *, base: PathLike = DEFAULT_BASE, tz: str | None = None, **options: Any
+) -> dict[str, Any]:
+    """Train `base`, a folder or a hub id, on every row of the files; save it to `out` and return the figures.
+
+    `options` are the fields of `FinetuneSettings`: epochs, learning_rate and so on.
+    """
+    settings = FinetuneSettings(**options)
+    labelled, provenance = _read(as_list(files), tz)
+    labels = labelled.label.map(LABELS.index).to_numpy(np.int64)
+    loop = Loop(settings)
+
+    with loop.output(Path(out), "classifier") as folder:
+        source = model_folder(base)
+        torch.manual_seed(settings.seed)
+        checkpoint = _load_base(source, str(base))
+        steps_per_epoch = math.ceil(len(labelled) / settings.batch_size / loop.processes)
+        epochs = settings.epochs or min(max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps_per_epoch)), _MOST_EPOCHS)
+        # 1e-4 at width 384, 3.5e-5 at 768 and 2.3e-5 at 1024: wider encoders diverge sooner.
+        rate = settings.learning_rate or 1e-4 * (384 / max(checkpoint.model.config.hidden_size, 128)) ** 1.5
+        settings = replace(settings, epochs=epochs, learning_rate=rate, precision=loop.precision)
+
+        texts = encode_texts(checkpoint.plain_tokenizer(), labelled.title.tolist(), labelled.body.tolist())
+        batches = endless(checkpoint, texts, labels, settings.batch_size, settings.seed)
+        *_, last = loop.train(Classes(checkpoint.model), batches, epochs * steps_per_epoch, rate, steps_per_epoch)
+
+        figures = {"texts": len(labelled), "steps": last.step, "training_loss": last.loss, "seconds": last.seconds}
+        if loop.is_main:
+            save(folder, checkpoint.model, checkpoint.tokenizer)
+            name = source.resolve().name if Path(base).expanduser().is_dir() else base
+            summary = f"`{name}`, fine-tuned to tell crypto news as bullish (id 0), bearish (1) or neutral (2)."
+            if provenance.hindsight:
+                summary += " Its training text includes hojae's starter set: invented, model-written and model-labelled."
+            describe(folder, "classifier", summary, provenance | Provenance.of(source), asdict(settings), figures)
+    return figures
+
+
+def _read(files: list[Source], tz: str | None) -> tuple[pd.DataFrame, Provenance]:
+    if not files:
+        raise InputError("there is nothing to train on; give a file of labelled text")
+    labelled = pd.concat([read_labelled(file, tz) for file in files], ignore_index=True)
+    if missing := [label for label in LABELS if label not in set(labelled.label)]:
+        raise InputError(f"no text is labelled {' or '.join(missing)}; a classifier needs examples of all three labels")
+    hashes = {digest(Path(file).expanduser()) for file in files if not isinstance(file, pd.DataFrame)}
+    hindsight = not hashes.isdisjoint(map(digest, STARTER_FILES))
+    dates = Provenance.of_times(labelled.time) if "time" in labelled else Provenance(undated=True)
+    return labelled, replace(dates, hindsight=hindsight)
+
+
+def _load_base(source: Path, name: str) -> Checkpoint:
+    checkpoint = load_classifier(
+        source,
+        id2label=dict(enumerate(LABELS)),
+        label2id={label: number for number, label in enumerate(LABELS)},
+        problem_type="single_label_classification",
+    )
+    model = checkpoint.model
+    encoder = [key for key in checkpoint.new_weights if key.startswith(f"{model.base_model_prefix}.") and "pooler" not in key]
+    if encoder:
+        raise InputError(f"{name} lacks weights that its config.json calls for, such as {encoder[0]}; choose another base")
+    # The vocabulary is most of a multilingual model. Left alone it costs nothing, and its languages stay aligned.
+    model.get_input_embeddings().requires_grad_(False)
+    return checkpoint

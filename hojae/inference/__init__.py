@@ -1,0 +1,1 @@
+"""Scoring. A model that has been used before runs without importing torch."""

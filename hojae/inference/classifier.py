@@ -1,0 +1,68 @@
+"""Any three-class transformers folder, exported on first use and scored from the export."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from hojae import __version__
+from hojae.data.cache import cache_folder, sole_writer
+from hojae.data.storage import MANIFEST, PathLike, digest, new_folder, read_manifest, write_manifest
+from hojae.data.terminal import progress, say
+from hojae.data.text import LABELS
+from hojae.hub.cards import Provenance
+from hojae.hub.download import model_folder
+from hojae.inference.runtime import Runtime, describe_machine
+from hojae.inference.texts import encode_texts
+
+_TEXTS_AT_ONCE = 8_192
+_WORTH_A_BAR = 1_000  # texts
+
+
+class Classifier:
+    def __init__(self, model: PathLike) -> None:
+        source = model_folder(model).resolve()
+        self.provenance = Provenance.of(source)
+        folder = cache_folder() / "exports" / hashlib.sha256(bytes(source)).hexdigest()[:16]
+        with sole_writer(folder):
+            export = _current_export(source, str(model), folder)
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._runtime = Runtime(folder, export["precision"])
+        self.content_hash: str = export["content_hash"]
+        self.precision: str = export["precision"]
+        self._order = [export["labels"].index(label) for label in LABELS]
+
+    def probabilities(self, titles: Sequence[str], bodies: Sequence[str]) -> np.ndarray:
+        """A row of bullish, bearish and neutral for each text; NaN where both title and body are empty."""
+        probabilities = np.empty((len(titles), len(LABELS)))
+        with progress("Scoring", len(titles), show=len(titles) >= _WORTH_A_BAR) as advance:
+            for start in range(0, len(titles), _TEXTS_AT_ONCE):
+                part = slice(start, start + _TEXTS_AT_ONCE)
+                encodings = encode_texts(self._tokenizer, titles[part], bodies[part])
+                probabilities[part] = self._runtime.probabilities(encodings, advance)
+                advance(encodings.count(None))
+        return probabilities[:, self._order]
+
+
+def _current_export(source: Path, name: str, folder: Path) -> dict:
+    """The manifest of the model's export, made again if the model, hojae or the machine has changed."""
+    files = sorted(path for path in source.iterdir() if path.suffix in (".json", ".safetensors", ".txt", ".model"))
+    files = [path for path in files if path.name != MANIFEST]
+    states = [(path.name, path.stat().st_size, path.stat().st_ctime_ns, path.stat().st_mtime_ns) for path in files]
+    stamp = json.dumps([__version__, describe_machine(), states])
+    if (folder / MANIFEST).exists():
+        manifest = read_manifest(folder, "export")
+        if manifest["stamp"] == stamp and all((folder / file).exists() for file in manifest["files"]):
+            return manifest
+
+    say(f"Preparing {name} for fast scoring; this happens once")
+    from hojae.inference.export import export
+
+    shutil.rmtree(folder, ignore_errors=True)
+    with new_folder(folder, "export") as scratch:
+        write_manifest(scratch, "export", stamp=stamp, content_hash=digest(*files), **export(source, name, scratch))
+    return read_manifest(folder, "export")

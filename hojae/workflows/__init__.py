@@ -1,0 +1,1 @@
+"""What spans stages: the default model, scoring, forecasting from news, and the demo."""

@@ -1,0 +1,28 @@
+"""`hojae evaluate`: a model against labelled text."""
+
+from typing import Any
+
+from hojae.data.formats import Source
+from hojae.data.readers import read_labelled
+from hojae.data.storage import PathLike
+from hojae.data.text import LABELS
+from hojae.workflows.sentiment import Sentiment
+
+
+def evaluate(file: Source, model: PathLike | Sentiment | None = None, *, tz: str | None = None) -> dict[str, Any]:
+    """Accuracy, macro_f1 and ece with 95% intervals, the commonest label's figures, and `confusion[true][predicted]`."""
+    labelled = read_labelled(file, tz)
+    sentiment = Sentiment.load(model)
+    probabilities = sentiment.score(labelled.title, labelled.body)[list(LABELS)].to_numpy()
+
+    from hojae.finetune.metrics.metrics import SentimentMetrics  # slow to import, so bad input is refused first
+
+    metrics = SentimentMetrics(keep_in_memory=True)
+    figures = metrics.compute(predictions=probabilities.tolist(), references=labelled.label.map(LABELS.index).tolist())
+    figures["confusion"] = {
+        label: dict(zip(LABELS, row, strict=True)) for label, row in zip(LABELS, figures["confusion"], strict=True)
+    }
+    provenance = sentiment.classifier.provenance
+    if provenance.in_sample_before and "time" in labelled:
+        figures["in_sample_texts"] = int((labelled.time < provenance.in_sample_before).sum())
+    return {"texts": len(labelled), **figures, "notes": provenance.notes()}
