@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hojae.workflows.demo import demo as demo
     from hojae.workflows.evaluation import evaluate as evaluate
     from hojae.workflows.forecasting import forecast as forecast
+    from hojae.workflows.scoring import score_file as score_file
     from hojae.workflows.sentiment import Score as Score
     from hojae.workflows.sentiment import Sentiment as Sentiment
 
@@ -37,6 +38,7 @@ _MODULES = {
     "read_bars": "data.readers",
     "read_labelled": "data.readers",
     "read_news": "data.readers",
+    "score_file": "workflows.scoring",
 }
 __all__ = list(_MODULES)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hojae.corpus.documents import PLAIN_FORMATS, expand, is_readable, read_documents
+from hojae.corpus.documents import PLAIN_FORMATS, expand, is_readable, read_documents, read_items
 from hojae.corpus.shards import SCHEMA, ShardWriter
 from hojae.data.errors import InputError
 from hojae.data.formats import TABLE_FORMATS, Source, as_list
@@ -22,11 +22,15 @@ _HELD_OUT_ONE_IN = 50
 
 
 def build_corpus(
-    inputs: Source | Sequence[Source], out: PathLike, *, exclude: Source | Sequence[Source] = (), tz: str | None = None
+    inputs: Source | Sequence[Source],
+    out: PathLike,
+    *,
+    exclude: Source | Sequence[Source] = (),
+    tz: str | None = None,
 ) -> dict[str, Any]:
     """Write the inputs' distinct documents to `out` as Parquet shards, and return the report.
 
-    A document is left out if it, or one of its lines, equals a title or a line in an `exclude` file.
+    A document is left out if its title, its body or one of its lines is a title or a body in an `exclude` file.
     """
     files = list(expand(as_list(inputs)))
     sources = [file for file in files if is_readable(file)]
@@ -38,7 +42,7 @@ def build_corpus(
         spare = None  # a corpus too small to hold anything out by chance gives up its first document
         for source in sources:
             documents = read_documents(source, tz)
-            kept, held_out = sieve.sort(documents.text.tolist())
+            kept, held_out = sieve.sort(documents.text.tolist(), documents.title.tolist())
             documents, held_out = documents[kept], held_out[kept]
             provenance |= Provenance.of_times(documents.time)
             characters += int(documents.text.str.len().sum())
@@ -74,18 +78,16 @@ class _Sieve:
     def __init__(self, exclude: list[Source]) -> None:
         self.dropped: Counter[str] = Counter()
         self._seen: set[bytes] = set()
-        texts = (text for source in expand(exclude) for text in read_documents(source, None, dated=False).text)
-        self._excluded = {line for text in texts for line in (*text.split("\n"), text.replace("\n", " "))}
+        self._excluded = {item for source in expand(exclude) for item in read_items(source)}
 
-    def sort(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def sort(self, texts: list[str], titles: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Which of the texts to keep, and which to hold out."""
         kept, held_out = np.zeros(len(texts), bool), np.zeros(len(texts), bool)
-        for place, text in enumerate(texts):
-            unwrapped = text.replace("\n", " ")
-            key = hashlib.sha256(unwrapped.encode()).digest()[:16]
+        for place, (text, title) in enumerate(zip(texts, titles, strict=True)):
+            key = hashlib.sha256(text.replace("\n", " ").encode()).digest()[:16]
             if not text:
                 self.dropped["empty"] += 1
-            elif self._excluded and not self._excluded.isdisjoint((unwrapped, *text.split("\n"))):
+            elif self._excluded and self._is_excluded(text, title):
                 self.dropped["excluded"] += 1
             elif key in self._seen:
                 self.dropped["duplicate"] += 1
@@ -93,3 +95,7 @@ class _Sieve:
                 self._seen.add(key)
                 kept[place], held_out[place] = True, int.from_bytes(key) % _HELD_OUT_ONE_IN == 0
         return kept, held_out
+
+    def _is_excluded(self, text: str, title: str) -> bool:
+        body = text.replace("\n", " ").removeprefix(title).strip()
+        return not self._excluded.isdisjoint((title, body, *text.splitlines()))

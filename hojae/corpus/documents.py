@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -34,18 +35,33 @@ def is_readable(source: Source) -> bool:
     return isinstance(source, pd.DataFrame) or suffix_of(Path(source)) in (*TABLE_FORMATS, *PLAIN_FORMATS)
 
 
-def read_documents(source: Source, tz: str | None, dated: bool = True) -> pd.DataFrame:
-    """A file as text, source and time: a row of a table is one document, and so is a whole text file."""
+def read_documents(source: Source, tz: str | None) -> pd.DataFrame:
+    """A file as text, source, time and title: a row of a table is one document, and so is a whole text file."""
     name = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-    undated = {"source": name, "time": pd.Series(dtype="datetime64[us, UTC]")}
-    if not isinstance(source, pd.DataFrame) and suffix_of(Path(source)) in PLAIN_FORMATS:
-        return pd.DataFrame({"text": [tidy(read_text(Path(source)))]}).assign(**undated)
+    defaults: dict[str, Any] = {"source": name, "time": pd.Series(dtype="datetime64[us, UTC]"), "title": ""}
+    if (text := _plain_text(source)) is not None:
+        return pd.DataFrame({"text": [text]}).assign(**defaults)
 
     table = open_table(source, [TEXT])
     texts = read_texts(table, keep_lines=True)
-    documents = (texts.title + "\n" + texts.body).str.strip().to_frame("text").assign(**undated)
+    documents = (texts.title + "\n" + texts.body).str.strip().to_frame("text").assign(**defaults)
+    documents["title"] = texts.title.str.replace("\n", " ")
     if (sources := table.find("source")) is not None:
         documents["source"] = as_text(sources).replace("", name)
-    if dated and (cells := time_cells(table)) is not None:
+    if (cells := time_cells(table)) is not None:
         documents["time"] = read_times(table, cells, tz).start
     return documents
+
+
+def read_items(source: Source) -> set[str]:
+    """A table's titles and bodies, or a text file's lines, each on one line."""
+    if (text := _plain_text(source)) is not None:
+        return set(text.splitlines())
+    texts = read_texts(open_table(source, [TEXT]))
+    return {*texts.title, *texts.body.str.replace("\n", " ")} - {""}
+
+
+def _plain_text(source: Source) -> str | None:
+    if isinstance(source, pd.DataFrame) or suffix_of(Path(source)) not in PLAIN_FORMATS:
+        return None
+    return tidy(read_text(Path(source)))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, NoReturn
@@ -34,6 +35,8 @@ def run(app: typer.Typer, name: str) -> NoReturn:
 
 
 def show(figures: Mapping[str, Any], as_json: bool) -> None:
+    if os.environ.get("RANK", "0") != "0":  # of several launched processes, one speaks
+        return
     if as_json:
         print(json.dumps(figures, default=str, allow_nan=False))
     else:

@@ -141,7 +141,10 @@ def _split(path: Path, body: str, delimiter: str, first_row: int) -> list[list[s
 
 def _workbook(path: Path, needed: Sequence[str]) -> pd.DataFrame:
     workbook = CalamineWorkbook.from_path(path)
-    sheets = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+    sheets = {
+        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+        for name in workbook.sheet_names
+    }
     headers = {}
     for name, rows in sheets.items():
         fitting = [number for number, row in enumerate(rows[:_HEADER_WITHIN]) if has_columns(row, needed)]

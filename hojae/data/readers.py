@@ -57,7 +57,11 @@ def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
     swapped = "; check that the columns are not swapped"
     table.refuse(cells["low"], bars.low <= 0, "is not a price above zero; mend the cell or remove the row")
     table.refuse(cells["volume"], bars.volume < 0, "is negative" + swapped)
-    table.refuse(cells["high"], (bars.high < bars.open) | (bars.high < bars.close), "is below the open or close" + swapped)
+    table.refuse(
+        cells["high"],
+        (bars.high < bars.open) | (bars.high < bars.close),
+        "is below the open or close" + swapped,
+    )
     table.refuse(cells["low"], (bars.low > bars.open) | (bars.low > bars.close), "is above the open or close" + swapped)
 
     key = ["time"] if symbols is None else ["time", "symbol"]

@@ -11,6 +11,7 @@ import pandas as pd
 from hojae.data.errors import InputError
 
 ZONE_NAMES = {"utc": "UTC", "gmt": "UTC", "kst": "Asia/Seoul"}
+_OFFSET = re.compile(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
 
 # The headers that each column goes by, best first, spelled as `header_key` leaves them.
 HEADERS = {
@@ -40,12 +41,12 @@ def _words(header: object) -> list[str]:
 
 def header_key(header: object) -> str:
     """`Open Time (UTC)` and `open_time` are both `opentime`."""
-    return "".join(word for word in _words(header) if word not in ZONE_NAMES)
+    return "".join(word for word in _words(_OFFSET.sub("", str(header))) if word not in ZONE_NAMES)
 
 
 def header_zone(header: object) -> str | None:
     """The zone that a header such as `time_kst` or `Time (UTC+9)` names."""
-    if offset := re.search(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", str(header), re.IGNORECASE):
+    if offset := _OFFSET.search(str(header)):
         return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
     return next((ZONE_NAMES[word] for word in _words(header) if word in ZONE_NAMES), None)
 

@@ -64,7 +64,11 @@ def read_times(table: Table, cells: pd.Series, tz: str | None) -> Times:
         local = clock[unsettled]
         start[unsettled] = _localize(local, zone)
         end[unsettled] = _localize(local.mask(is_date, local + _DAY), zone)
-        table.refuse(cells, unsettled & end.isna(), f"is skipped or repeated by daylight saving in {zone}; add its offset")
+        table.refuse(
+            cells,
+            unsettled & end.isna(),
+            f"is skipped or repeated by daylight saving in {zone}; add its offset",
+        )
         table.refuse(cells, unsettled & start.isna(), f"has no midnight in {zone}; add a time and its offset")
         if zone is None:
             end[unsettled] += _LAST_ZONE
@@ -134,8 +138,8 @@ def _offsets(text: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(tails)
     parts = pd.Series(distinct).str.extract(r"([+-])(\d\d?)(?::?(\d\d))?$")
     minutes = parts[1].astype(float).fillna(0) * 60 + parts[2].astype(float).fillna(0)
-    minutes = np.where(distinct.str.endswith("KST"), 9 * 60, np.where(parts[0] == "-", -minutes, minutes))
-    return minutes.astype("timedelta64[m]")[codes]
+    signed = np.where(distinct.str.endswith("KST"), 9 * 60, np.where(parts[0] == "-", -minutes, minutes))
+    return signed.astype("timedelta64[m]")[codes]
 
 
 def _wall_clock(table: Table, text: pd.Series) -> pd.Series:

@@ -67,7 +67,9 @@ def load_classifier(folder: Path, **changes: Any) -> Checkpoint:
         raise InputError(f"transformers cannot load {folder}: {str(error)[:200]}") from error
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError(f"{folder} has a tokenizer written in Python; choose a model with a tokenizer.json")
-    return Checkpoint(model, tokenizer, sorted({*loaded["missing_keys"], *(key for key, *_ in loaded["mismatched_keys"])}))
+    return Checkpoint(
+        model, tokenizer, sorted({*loaded["missing_keys"], *(key for key, *_ in loaded["mismatched_keys"])})
+    )
 
 
 def save(folder: Path, model: PreTrainedModel, tokenizer: Any) -> None:

@@ -37,7 +37,9 @@ def first_position(encoder: PreTrainedModel) -> int:
 def encode(encoder: PreTrainedModel, inputs: Packed, picks: Tensor) -> Tensor:
     """The last hidden states at `picks`, which count places across rows."""
     hidden = encoder.embeddings(
-        input_ids=inputs.ids, token_type_ids=inputs.segments, position_ids=inputs.positions + first_position(encoder)
+        input_ids=inputs.ids,
+        token_type_ids=inputs.segments,
+        position_ids=inputs.positions + first_position(encoder),
     )
     device = hidden.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else hidden.dtype

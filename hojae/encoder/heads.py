@@ -16,7 +16,10 @@ class _SummedCrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
-        counted, cells = targets >= 0, (torch.arange(len(targets), device=targets.device), targets.clamp(min=0))
+        counted, cells = (
+            targets >= 0,
+            (torch.arange(len(targets), device=targets.device), targets.clamp(min=0)),
+        )
         probabilities = logits.softmax(-1, dtype=logits.dtype)
         right = probabilities[cells]
         context.save_for_backward(probabilities.index_put_(cells, right - 1), counted[:, None])

@@ -41,7 +41,10 @@ def fill_rows(lengths: Sequence[int], width: int) -> list[list[int]]:
 
 
 def pack(
-    rows: Sequence[Sequence[np.ndarray]], width: int, pad_id: int, segments: Sequence[np.ndarray] | None = None
+    rows: Sequence[Sequence[np.ndarray]],
+    width: int,
+    pad_id: int,
+    segments: Sequence[np.ndarray] | None = None,
 ) -> Packed:
     """Lay each row's texts end to end. `segments`, if given, has one array for each text in reading order."""
     sequences = [sequence for row in rows for sequence in row]

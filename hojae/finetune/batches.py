@@ -12,7 +12,9 @@ from hojae.encoder.forward import can_pack
 from hojae.encoder.packing import Batch, fill_rows, pack
 
 
-def endless(checkpoint: Checkpoint, texts: Sequence[Encoding], labels: np.ndarray, size: int, seed: int) -> Iterator[Batch]:
+def endless(
+    checkpoint: Checkpoint, texts: Sequence[Encoding], labels: np.ndarray, size: int, seed: int
+) -> Iterator[Batch]:
     ids = [np.array(text.ids, np.int32) for text in texts]
     segments = [np.array(text.type_ids, np.int8) for text in texts] if checkpoint.uses_segments else None
     packs, pad_id = can_pack(checkpoint.model.config), checkpoint.tokenizer.pad_token_id or 0

@@ -11,7 +11,7 @@ DEFAULT_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 @dataclass(frozen=True, kw_only=True)
 class FinetuneSettings(TrainingSettings):
     batch_size: int = 32  # texts
-    epochs: int | None = None  # by default three, or as many as make 100 steps of a small file
+    epochs: int | None = None  # by default five, or as many as make 100 steps of a small file
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -25,11 +25,16 @@ from hojae.hub.download import model_folder
 from hojae.inference.texts import encode_texts
 from hojae.training.loop import Loop
 
-_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 3, 100, 20
+_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 5, 100, 20
 
 
 def finetune_classifier(
-    files: Source | Sequence[Source], out: PathLike, *, base: PathLike = DEFAULT_BASE, tz: str | None = None, **options: Any
+    files: Source | Sequence[Source],
+    out: PathLike,
+    *,
+    base: PathLike = DEFAULT_BASE,
+    tz: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Train `base`, a folder or a hub id, on every row of the files; save it to `out` and return the figures.
 
@@ -50,17 +55,23 @@ def finetune_classifier(
         rate = settings.learning_rate or 1e-4 * (384 / max(checkpoint.model.config.hidden_size, 128)) ** 1.5
         settings = replace(settings, epochs=epochs, learning_rate=rate, precision=loop.precision)
 
-        texts = encode_texts(checkpoint.plain_tokenizer(), labelled.title.tolist(), labelled.body.tolist())
-        batches = endless(checkpoint, texts, labels, settings.batch_size, settings.seed)
+        texts = encode_texts(checkpoint.plain_tokenizer(), zip(labelled.title, labelled.body, strict=True))
+        # The reader has refused empty rows, so none is filtered out here.
+        batches = endless(checkpoint, list(filter(None, texts)), labels, settings.batch_size, settings.seed)
         *_, last = loop.train(Classes(checkpoint.model), batches, epochs * steps_per_epoch, rate, steps_per_epoch)
 
-        figures = {"texts": len(labelled), "steps": last.step, "training_loss": last.loss, "seconds": last.seconds}
+        figures = {
+            "texts": len(labelled),
+            "steps": last.step,
+            "training_loss": last.loss,
+            "seconds": last.seconds,
+        }
         if loop.is_main:
             save(folder, checkpoint.model, checkpoint.tokenizer)
             name = source.resolve().name if Path(base).expanduser().is_dir() else base
             summary = f"`{name}`, fine-tuned to tell crypto news as bullish (id 0), bearish (1) or neutral (2)."
             if provenance.hindsight:
-                summary += " Its training text includes hojae's starter set: invented, model-written and model-labelled."
+                summary += " It learned from hojae's starter set: invented news, model-written and model-labelled."
             describe(folder, "classifier", summary, provenance | Provenance.of(source), asdict(settings), figures)
     return figures
 
@@ -85,9 +96,13 @@ def _load_base(source: Path, name: str) -> Checkpoint:
         problem_type="single_label_classification",
     )
     model = checkpoint.model
-    encoder = [key for key in checkpoint.new_weights if key.startswith(f"{model.base_model_prefix}.") and "pooler" not in key]
+    encoder = [
+        key for key in checkpoint.new_weights if key.startswith(f"{model.base_model_prefix}.") and "pooler" not in key
+    ]
     if encoder:
-        raise InputError(f"{name} lacks weights that its config.json calls for, such as {encoder[0]}; choose another base")
+        raise InputError(
+            f"{name} lacks weights that its config.json calls for, such as {encoder[0]}; choose another base"
+        )
     # The vocabulary is most of a multilingual model. Left alone it costs nothing, and its languages stay aligned.
     model.get_input_embeddings().requires_grad_(False)
     return checkpoint

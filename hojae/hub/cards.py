@@ -45,16 +45,25 @@ class Provenance:
     def notes(self) -> list[str]:
         notes = []
         if self.trained_until:
-            notes.append(f"The text model was trained on text up to {self.trained_until}; results to then are in-sample.")
+            notes.append(
+                f"The text model was trained on text up to {self.trained_until}; results to then are in-sample."
+            )
         if self.hindsight:
-            notes.append("The text model learned from the starter set, which has no dates and was written with hindsight.")
+            notes.append(
+                "The text model learned from the starter set, which has no dates and was written with hindsight."
+            )
         elif self.undated:
             notes.append("Some of the text model's training text has no date, so it may know of later events.")
         return notes
 
 
 def describe(
-    folder: Path, kind: str, summary: str, provenance: Provenance, settings: Mapping[str, Any], figures: Mapping[str, Any]
+    folder: Path,
+    kind: str,
+    summary: str,
+    provenance: Provenance,
+    settings: Mapping[str, Any],
+    figures: Mapping[str, Any],
 ) -> None:
     """Finish a model's folder with its card and manifest."""
     task = {"encoder": "fill-mask", "classifier": "text-classification"}[kind]

@@ -38,14 +38,15 @@ class Classifier:
 
     def probabilities(self, titles: Sequence[str], bodies: Sequence[str]) -> np.ndarray:
         """A row of bullish, bearish and neutral for each text; NaN where both title and body are empty."""
-        probabilities = np.empty((len(titles), len(LABELS)))
-        with progress("Scoring", len(titles), show=len(titles) >= _WORTH_A_BAR) as advance:
-            for start in range(0, len(titles), _TEXTS_AT_ONCE):
-                part = slice(start, start + _TEXTS_AT_ONCE)
-                encodings = encode_texts(self._tokenizer, titles[part], bodies[part])
-                probabilities[part] = self._runtime.probabilities(encodings, advance)
+        rows: dict[tuple[str, str], int] = {}  # feeds repeat themselves, and each text is scored once
+        row_of_each = [rows.setdefault(text, len(rows)) for text in zip(titles, bodies, strict=True)]
+        texts, probabilities = list(rows), np.empty((len(rows), len(LABELS)))
+        with progress("Scoring", len(texts), show=len(texts) >= _WORTH_A_BAR) as advance:
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                encodings = encode_texts(self._tokenizer, texts[start : start + _TEXTS_AT_ONCE])
+                probabilities[start : start + _TEXTS_AT_ONCE] = self._runtime.probabilities(encodings, advance)
                 advance(encodings.count(None))
-        return probabilities[:, self._order]
+        return probabilities[row_of_each][:, self._order]
 
 
 def _current_export(source: Path, name: str, folder: Path) -> dict:

@@ -49,7 +49,7 @@ def export(source: Path, name: str, folder: Path) -> dict[str, Any]:
     tokenizer = checkpoint.plain_tokenizer()
     tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
 
-    probes = [probe for probe in encode_texts(tokenizer, *zip(*_PROBES, strict=True)) if probe]
+    probes = [probe for probe in encode_texts(tokenizer, _PROBES) if probe]
     wanted = 2 if checkpoint.uses_segments else 1
     inputs = [tuple(torch.tensor([row]) for row in (probe.ids, probe.type_ids)[:wanted]) for probe in probes]
     network = _Logits(checkpoint.model).eval()
@@ -70,7 +70,10 @@ def _labels(checkpoint: Checkpoint, name: str) -> list[str]:
     named = [str(label) for _, label in sorted(checkpoint.model.config.id2label.items())]
     labels = [LABEL_SPELLINGS.get(label.lower(), label) for label in named]
     if sorted(labels) != sorted(LABELS):
-        raise InputError(f"{name} has the labels {named[:5]}; set id2label in its config.json to {', '.join(LABELS)} in the model's order")
+        raise InputError(
+            f"{name} has the labels {named[:5]}; "
+            f"set id2label in its config.json to {', '.join(LABELS)} in the model's order"
+        )
     return labels
 
 

@@ -11,7 +11,7 @@ from tokenizers import Encoding
 
 # Importing OpenVINO reports home unless this package is missing, so it is made to look missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-import openvino
+import openvino  # noqa: E402
 
 NETWORK = "model.onnx"
 _TOKENS_AT_ONCE = 512
@@ -28,14 +28,19 @@ def has_bf16() -> bool:
 
 class Runtime:
     def __init__(self, folder: Path, precision: str) -> None:
-        hints = {"INFERENCE_PRECISION_HINT": {"fp32": "f32", "bf16": "bf16"}[precision], "PERFORMANCE_HINT": "THROUGHPUT"}
+        hints = {
+            "INFERENCE_PRECISION_HINT": {"fp32": "f32", "bf16": "bf16"}[precision],
+            "PERFORMANCE_HINT": "THROUGHPUT",
+        }
         compiled = openvino.Core().compile_model(folder / NETWORK, "CPU", hints)
         self._inputs = len(compiled.inputs)  # ids, then segments if the model uses them
         self._queue = openvino.AsyncInferQueue(compiled)
         self._queue.set_callback(_store)
         self._one_caller = threading.Lock()
 
-    def probabilities(self, encodings: Sequence[Encoding | None], advance: Callable[[int], None] = lambda count: None) -> np.ndarray:
+    def probabilities(
+        self, encodings: Sequence[Encoding | None], advance: Callable[[int], None] = lambda count: None
+    ) -> np.ndarray:
         """A row for each text in the model's own label order; NaN where there is no text.
 
         Only texts of one length share a batch. With no padding, a text's score cannot depend on its neighbours.

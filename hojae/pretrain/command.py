@@ -1,6 +1,5 @@
 """The command behind both `hojae pretrain` and `accelerate launch -m hojae.pretrain`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -50,5 +49,4 @@ def pretrain(
         threads=threads,
         seed=seed,
     )
-    if os.environ.get("RANK", "0") == "0":
-        show(figures, as_json)
+    show(figures, as_json)

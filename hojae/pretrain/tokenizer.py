@@ -4,10 +4,26 @@ import json
 from collections.abc import Iterable
 
 import numpy as np
-from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import (
+    AddedToken,
+    Regex,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+    trainers,
+)
 from transformers import PreTrainedTokenizerFast
 
-SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
+SPECIAL_TOKENS = {
+    "pad_token": "[PAD]",
+    "unk_token": "[UNK]",
+    "cls_token": "[CLS]",
+    "sep_token": "[SEP]",
+    "mask_token": "[MASK]",
+}
 PAD, UNK, CLS, SEP, MASK = range(len(SPECIAL_TOKENS))
 
 _SPACE = "▁"
@@ -18,16 +34,15 @@ _RUNS = rf"{_SPACE}?(?:\p{{Hangul}}+|\p{{Latin}}+|\d{{1,3}}|\p{{L}}|\.+|[^{_SPAC
 
 def train_tokenizer(texts: Iterable[list[str]], vocab_size: int, length: int) -> PreTrainedTokenizerFast:
     tokenizer = Tokenizer(models.BPE())
-    tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.NFC(), normalizers.Replace(Regex(r"\s{2,}|[^\S ]"), " ")]
-    )
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Replace(Regex(r"\s{2,}|[^\S ]"), " ")])
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [pre_tokenizers.Metaspace(_SPACE, "first", split=False), pre_tokenizers.Split(Regex(_RUNS), "isolated")]
+        [
+            pre_tokenizers.Metaspace(_SPACE, "first", split=False),
+            pre_tokenizers.Split(Regex(_RUNS), "isolated"),
+        ]
     )
     reserved = [*SPECIAL_TOKENS.values(), *_BYTES]
-    trainer = trainers.BpeTrainer(
-        vocab_size=vocab_size, min_frequency=2, special_tokens=reserved, show_progress=False
-    )
+    trainer = trainers.BpeTrainer(vocab_size=vocab_size, min_frequency=2, special_tokens=reserved, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
 
     # The trainer reserves ids only for special tokens, which the bytes are not: keep its model and drop the rest.
@@ -49,4 +64,5 @@ def train_tokenizer(texts: Iterable[list[str]], vocab_size: int, length: int) ->
 
 def word_starts(tokenizer: Tokenizer) -> np.ndarray:
     """For each id, whether its piece begins a word. A word runs from space to space, particle included."""
-    return np.array([tokenizer.id_to_token(piece).startswith(_SPACE) for piece in range(tokenizer.get_vocab_size())])
+    vocabulary = tokenizer.get_vocab()
+    return np.array([piece.startswith(_SPACE) for piece in sorted(vocabulary, key=vocabulary.__getitem__)])

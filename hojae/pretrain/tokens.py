@@ -25,7 +25,10 @@ class Passages:
         tokenizer = Tokenizer.from_str(tokenizer.to_str())
         tokenizer.encode_special_tokens = True  # a document that mentions [MASK] holds text, not a mask
         room = length - 2
-        with path.with_suffix(".ids").open("wb") as ids_file, path.with_suffix(".lengths").open("wb") as lengths_file:
+        with (
+            path.with_suffix(".ids").open("wb") as ids_file,
+            path.with_suffix(".lengths").open("wb") as lengths_file,
+        ):
             for batch in texts:
                 documents = (encoding.ids for encoding in tokenizer.encode_batch_fast(batch, add_special_tokens=False))
                 passages = [

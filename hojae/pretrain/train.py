@@ -76,7 +76,7 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
             "parameters": network.model.num_parameters(),
             "precision": loop.precision,
             "processes": loop.processes,
-        "threads": torch.get_num_threads(),
+            "threads": torch.get_num_threads(),
         }
         loop.accelerator.wait_for_everyone()
         if loop.is_main:

@@ -59,7 +59,12 @@ class Loop:
             yield broadcast_object_list([scratch])[0]
 
     def train(
-        self, network: torch.nn.Module, batches: Iterator[Batch], steps: int, learning_rate: float, report_every: int
+        self,
+        network: torch.nn.Module,
+        batches: Iterator[Batch],
+        steps: int,
+        learning_rate: float,
+        report_every: int,
     ) -> Iterator[Report]:
         """Train `network`, whose forward returns a batch's summed loss. The processes share out `batches`."""
         accelerator = self.accelerator
@@ -92,7 +97,9 @@ class Loop:
                 if step % report_every == 0 or step == steps:
                     mean = self._mean(loss_and_targets)
                     if not math.isfinite(mean):
-                        raise InputError(f"the loss is {mean} by step {step}, so nothing was saved; lower learning_rate")
+                        raise InputError(
+                            f"the loss is {mean} by step {step}, so nothing was saved; lower learning_rate"
+                        )
                     seconds += time.perf_counter() - resumed
                     everywhere = accelerator.reduce(torch.tensor(tokens, device=accelerator.device), "sum")
                     yield Report(step, mean, rate, int(everywhere), seconds)

@@ -13,8 +13,6 @@ from hojae.workflows.default_model import default_model
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hojae.data.formats import Source
-
 
 class Score(NamedTuple):
     label: str
@@ -57,34 +55,21 @@ class Sentiment:
         title_list = _texts(titles)
         body_list = [""] * len(title_list) if bodies is None else _texts(bodies)
         if len(body_list) != len(title_list):
-            raise InputError(f"there are {len(title_list)} titles and {len(body_list)} bodies; give one body for each title")
+            raise InputError(
+                f"there are {len(title_list)} titles and {len(body_list)} bodies; give one body for each title"
+            )
         probabilities = self.classifier.probabilities(title_list, body_list)
         scores = pd.DataFrame(probabilities, titles.index if isinstance(titles, pd.Series) else None, list(LABELS))
         labels = pd.array(LABELS, dtype="str").take(probabilities.argmax(1))
         scores.insert(0, "label", pd.Series(labels, scores.index).mask(scores.bullish.isna()))
         return scores.assign(score=scores.bullish - scores.bearish)
 
-    def score_table(self, file: "Source") -> "pd.DataFrame":
-        """A file's rows with their scores beside them. A column of its own called `label` becomes `input_label`."""
-        from hojae.data.formats import open_table
-        from hojae.data.readers import TEXT, read_texts
-
-        table = open_table(file, [TEXT])
-        texts = read_texts(table)
-        names = list(Score._fields)
-        for name in map(str, table.cells.columns):
-            while name in names:
-                name = f"input_{name}"
-            names.append(name)
-        cells = table.cells.set_axis(names[len(Score._fields) :], axis=1)
-        return cells.join(self.score(texts.title, texts.body)).reset_index(drop=True)
-
 
 def _texts(values: Iterable[str | None]) -> list[str]:
     import pandas as pd
 
     if isinstance(values, pd.DataFrame):
-        raise InputError("expected texts, not a DataFrame; pass its columns, or call .score_table(frame)")
+        raise InputError("expected texts, not a DataFrame; pass its columns, or call hojae.score_file(frame)")
     texts = [values] if isinstance(values, str) else list(values)
     for place, text in enumerate(texts):
         if not isinstance(text, str) and pd.isna(text) is not True:

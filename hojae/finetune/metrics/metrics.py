@@ -20,14 +20,20 @@ class SentimentMetrics(evaluate.Metric):
             citation="",
             inputs_description="predictions: a row of class probabilities for each text; references: class ids.",
             features=datasets.Features(
-                {"predictions": datasets.List(datasets.Value("float64")), "references": datasets.Value("int64")}
+                {
+                    "predictions": datasets.List(datasets.Value("float64")),
+                    "references": datasets.Value("int64"),
+                }
             ),
         )
 
     def _compute(self, predictions: Any, references: Any) -> dict[str, Any]:
         probabilities, truth = np.array(list(predictions)), np.array(list(references))
         classes, predicted, confidence = probabilities.shape[1], probabilities.argmax(1), probabilities.max(1)
-        bins, excess = np.minimum(confidence * _BINS, _BINS - 1).astype(int), confidence - (predicted == truth)
+        bins, excess = (
+            np.minimum(confidence * _BINS, _BINS - 1).astype(int),
+            confidence - (predicted == truth),
+        )
 
         def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
             return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)

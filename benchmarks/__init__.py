@@ -1,0 +1,1 @@
+"""hojae beside its peers, in one run on one machine. See docs/figures.md."""

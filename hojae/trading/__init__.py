@@ -1,0 +1,1 @@
+"""From bars and scored news to forecasts and backtests."""

@@ -1,0 +1,1 @@
+"""What the forecasts would have earned after costs."""

@@ -1,0 +1,20 @@
+"""Intervals for figures of a time series, whose neighbouring bars are not independent."""
+
+import numpy as np
+
+_RESAMPLES = 2_000
+_BLOCK = 42  # bars: a week
+
+
+def resampled_means(values: np.ndarray) -> np.ndarray:
+    """The column means of many circular block resamples of the rows, one resample to a row."""
+    block = max(1, min(_BLOCK, len(values) // 10))
+    sums = np.concatenate([np.zeros_like(values[:1]), values, values[: block - 1]]).cumsum(0)
+    block_means = (sums[block:] - sums[:-block]) / block
+    starts = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values) // block))
+    return np.stack([block_means[chosen].mean(0) for chosen in starts])
+
+
+def interval(draws: np.ndarray) -> list[float]:
+    """The middle 95%."""
+    return np.quantile(draws, [0.025, 0.975]).tolist()

@@ -1,0 +1,1 @@
+"""Long, short or hold for the next bar, forecast walk-forward."""

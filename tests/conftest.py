@@ -1,0 +1,71 @@
+"""Small models made once from the starter set, offline."""
+
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import hojae
+from hojae.finetune.starter import STARTER_FILES
+
+TONES = {"bullish": "급등", "bearish": "급락", "neutral": "보합"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _home(tmp_path_factory):
+    os.environ["HOJAE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    hojae.build_corpus(STARTER_FILES, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pretrained(corpus, tmp_path_factory):
+    """A function from an architecture to its encoder's folder."""
+    root = tmp_path_factory.mktemp("encoders")
+
+    def encoder(arch):
+        if not (root / arch).exists():
+            hojae.pretrain_encoder(corpus, root / arch, arch=arch, steps=20, batch_size=8, vocab_size=3000)
+        return root / arch
+
+    return encoder
+
+
+@pytest.fixture(scope="session")
+def easy_labelled():
+    """Texts whose last word gives the label."""
+    subjects = ["비트코인", "이더리움", "코인 시장", "오늘 BTC", "가상자산 시세", "주말 사이 ETH 가격"]
+    rows = [(f"{subject} {word}", label) for subject in subjects for label, word in TONES.items()]
+    return pd.DataFrame(rows * 4, columns=["title", "label"]).assign(date="2000-03-01")
+
+
+@pytest.fixture(scope="session")
+def classifier(pretrained, easy_labelled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classifier")
+    hojae.finetune_classifier(easy_labelled, folder, base=pretrained("bert"), batch_size=8, epochs=8)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sentiment(classifier):
+    return hojae.Sentiment.load(classifier)
+
+
+@pytest.fixture
+def python():
+    """Run a fresh interpreter, and return the finished process."""
+
+    def run(*arguments, status=0, **environment):
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,75 @@
+import csv
+import json
+
+import pandas as pd
+import pytest
+from python_calamine import CalamineWorkbook
+
+from hojae import InputError
+from hojae.data.storage import add_files, new_folder, read_manifest, write_manifest
+from hojae.data.writers import write_table
+
+
+def make(folder, text, kind="run", during=lambda: None):
+    with new_folder(folder, kind) as scratch:
+        (scratch / "result").write_text(text)
+        during()
+        write_manifest(scratch, kind)
+
+
+def test_an_earlier_result_is_replaced_only_on_success(tmp_path):
+    make(tmp_path / "out", "first")
+    make(tmp_path / "out", "second")
+    with pytest.raises(ZeroDivisionError):
+        make(tmp_path / "out", "third", during=lambda: 1 / 0)
+    assert (tmp_path / "out/result").read_text() == "second"
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "result"])
+def test_a_users_addition_or_edit_is_never_lost(tmp_path, name):
+    make(tmp_path / "out", "first")
+    (tmp_path / "out" / name).write_text("mine")
+    with pytest.raises(InputError, match="added or changed outside hojae"):
+        make(tmp_path / "out", "second")
+    with pytest.raises(InputError, match="added or changed outside hojae"):
+        add_files(tmp_path / "out", "run", {name: b"ours"})
+    assert (tmp_path / "out" / name).read_text() == "mine"
+
+
+def test_a_file_added_during_the_work_costs_neither_side(tmp_path):
+    make(tmp_path / "out", "first")
+    with pytest.raises(InputError, match="The new run is in"):
+        make(tmp_path / "out", "second", during=(tmp_path / "out/notes").touch)
+    assert sorted(path.read_text() for path in tmp_path.glob("*/result")) == ["first", "second"]
+
+
+def test_a_foreign_folder_another_kind_and_a_later_format_are_refused(tmp_path):
+    make(tmp_path / "out", "first")
+    with pytest.raises(InputError, match="did not write"):
+        make(tmp_path, "x")
+    with pytest.raises(InputError, match="holds a run, not a corpus"):
+        make(tmp_path / "out", "x", kind="corpus")
+    (tmp_path / "out/hojae.json").write_text(json.dumps({"kind": "run", "format": 2}))
+    with pytest.raises(InputError, match="later hojae"):
+        read_manifest(tmp_path / "out", "run")
+
+
+def test_a_table_replaces_only_what_hojae_wrote(tmp_path):
+    write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.csv")
+    write_table(pd.DataFrame({"a": [2]}), tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv").a.tolist() == [2]
+    (tmp_path / "a.csv").write_text("mine")
+    with pytest.raises(InputError, match="not as hojae wrote it"):
+        write_table(pd.DataFrame({"a": [3]}), tmp_path / "a.csv")
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    frame = pd.DataFrame({"=title": ["=1+1", "-5% 급락", "-3.2", "{=1+1}"], "score": -0.5})
+    write_table(frame, tmp_path / "a.csv")
+    write_table(frame, tmp_path / "a.xlsx")
+    rows = list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    assert [row[0] for row in rows] == ["'=title", "'=1+1", "'-5% 급락", "-3.2", "{=1+1}"]
+    assert rows[1][1] == "-0.5"
+    sheet = CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert [row[0] for row in sheet] == ["=title", *frame["=title"]]

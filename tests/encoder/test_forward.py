@@ -1,0 +1,86 @@
+"""The packed forward pass against its plain twin: the stock model, one text at a time."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+from transformers import AutoModelForSequenceClassification
+
+from hojae.encoder.heads import Classes, MaskedWords
+from hojae.encoder.packing import IGNORED, Batch, fill_rows, pack
+from hojae.pretrain.models import new_model
+from hojae.pretrain.settings import MODEL_TYPES, PretrainSettings
+
+VOCABULARY = 500
+RANDOM = np.random.default_rng(0)
+TEXTS = [RANDOM.integers(5, VOCABULARY, length) for length in (128, 90, 30, 7, 3)]
+ROWS = [TEXTS[:1], TEXTS[1:4], TEXTS[4:]]
+
+
+@pytest.fixture(params=MODEL_TYPES)
+def model(request):
+    torch.manual_seed(0)
+    return lively(new_model(PretrainSettings(arch=request.param), VOCABULARY))
+
+
+def lively(model):
+    """Fresh weights are so small that attention is nearly even, which would hide a wrong score."""
+    for parameter in model.parameters():
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    return model.eval()
+
+
+def every_token(rows):
+    inputs = pack(rows, 128, pad_id=0)
+    picks = (inputs.texts.flatten() >= 0).nonzero()[:, 0]
+    targets = torch.where(picks % 5 == 0, picks % VOCABULARY, IGNORED)
+    return Batch(inputs, picks, targets, len(picks))
+
+
+def test_logits_loss_and_gradients_equal_the_stock_models(model):
+    batch = every_token(ROWS)
+    stock = torch.cat([model(torch.tensor(text)[None]).logits[0] for text in TEXTS])
+    torch.testing.assert_close(MaskedWords(model).logits(batch), stock, atol=1e-4, rtol=1e-4)
+
+    losses = MaskedWords(model)(batch), cross_entropy(stock, batch.targets, reduction="sum")
+    torch.testing.assert_close(*losses)
+    gradients = [torch.autograd.grad(loss / 50, list(model.parameters())) for loss in losses]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+def test_bf16_stays_close_to_fp32(model):
+    batch, weights = every_token(ROWS), model.get_input_embeddings().weight
+    exact = MaskedWords(model)(batch)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = MaskedWords(model)(batch)
+    assert rounded.item() == pytest.approx(exact.item(), rel=0.01)
+    gradients = [torch.autograd.grad(loss, weights)[0].flatten() for loss in (exact, rounded)]
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+
+
+def test_texts_in_one_row_cannot_see_each_other(model):
+    before, after = (
+        MaskedWords(model).logits(every_token([[first, TEXTS[2]]])) for first in (TEXTS[1], TEXTS[1][::-1])
+    )
+    assert torch.equal(before[90:], after[90:])
+    assert not torch.allclose(before[:90], after[:90])
+
+
+def test_class_logits_equal_the_stock_models(model):
+    model.config.num_labels = 3
+    classifier = lively(AutoModelForSequenceClassification.from_config(model.config))
+    segments = [(np.arange(len(text)) > 2).astype(int) for text in TEXTS]
+    batch = Batch(pack(ROWS, 128, 0, segments), torch.tensor([0, 128, 218, 248, 256]), torch.zeros(5), 0)
+    stock = [
+        classifier(torch.tensor(text)[None], token_type_ids=torch.tensor(segment)[None]).logits
+        for text, segment in zip(TEXTS, segments, strict=True)
+    ]
+    torch.testing.assert_close(Classes(classifier).logits(batch), torch.cat(stock), atol=1e-4, rtol=1e-4)
+
+
+def test_rows_hold_every_text_once_with_little_padding():
+    lengths = RANDOM.integers(3, 129, 4000)
+    rows = fill_rows(lengths.tolist(), 128)
+    assert sorted(np.concatenate(rows)) == list(range(4000))
+    assert max(lengths[row].sum() for row in rows) <= 128
+    assert lengths.sum() / (128 * len(rows)) > 0.98

@@ -1,0 +1,58 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from transformers import AutoConfig, AutoModel, AutoTokenizer, pipeline
+
+import hojae
+from hojae.finetune.starter import STARTER_FILES
+from hojae.hub.cards import Provenance
+
+
+def stock_probabilities(folder, texts):
+    rows = pipeline("text-classification", str(folder), top_k=None)(texts, truncation=True)
+    return pd.DataFrame([{entry["label"]: entry["score"] for entry in row} for row in rows])
+
+
+@pytest.fixture
+def base(request, pretrained, tmp_path):
+    """One of our encoders, or a stranger's of a family that the packed forward pass does not know."""
+    if request.param != "distilbert":
+        return pretrained(request.param)
+    tokenizer = AutoTokenizer.from_pretrained(pretrained("bert"), model_input_names=["input_ids", "attention_mask"])
+    config = AutoConfig.for_model(
+        "distilbert", vocab_size=len(tokenizer), dim=128, n_layers=2, n_heads=2, hidden_dim=256
+    )
+    AutoModel.from_config(config).save_pretrained(tmp_path / "base")
+    tokenizer.save_pretrained(tmp_path / "base")
+    return tmp_path / "base"
+
+
+@pytest.mark.parametrize("base", ["bert", "roberta", "deberta", "distilbert"], indirect=True)
+def test_any_encoder_learns_and_scores_as_the_stock_pipeline_does(base, easy_labelled, tmp_path):
+    hojae.finetune_classifier(easy_labelled, tmp_path / "out", base=base, batch_size=8, epochs=12)
+    assert hojae.evaluate(easy_labelled, tmp_path / "out")["accuracy"] == 1
+
+    titles, bodies = ["급", "비트코인 급등 뒤 급락", "시황", "시세 " * 300], ["", "", "이더리움 보합", ""]
+    stock = stock_probabilities(
+        tmp_path / "out",
+        [{"text": title.strip(), "text_pair": body or None} for title, body in zip(titles, bodies, strict=True)],
+    )
+    ours = hojae.Sentiment.load(tmp_path / "out").score(titles, bodies)
+    np.testing.assert_allclose(ours[stock.columns], stock, atol=0.03)
+
+
+def test_the_card_carries_the_last_date_of_any_training_text(classifier, pretrained, easy_labelled, tmp_path):
+    assert Provenance.of(classifier) == Provenance("2000-03-01", undated=True)
+    assert "up to 2000-03-01" in (classifier / "README.md").read_text("utf-8")
+    earlier = easy_labelled.assign(date="1999-01-01")
+    starter = shutil.copy(min(STARTER_FILES, key=lambda path: path.stat().st_size), tmp_path)
+    hojae.finetune_classifier([earlier, starter], tmp_path / "again", base=classifier, epochs=1)
+    assert Provenance.of(tmp_path / "again") == Provenance("2000-03-01", undated=True, hindsight=True)
+    assert "model-written and model-labelled" in (tmp_path / "again/README.md").read_text("utf-8")
+
+
+def test_a_missing_label_is_refused(easy_labelled, tmp_path):
+    with pytest.raises(hojae.InputError, match="no text is labelled bearish"):
+        hojae.finetune_classifier(easy_labelled[easy_labelled.label != "bearish"], tmp_path / "out")

@@ -1,0 +1,66 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoTokenizer
+
+from hojae.corpus.shards import read_split
+from hojae.pretrain.batches import Batcher
+from hojae.pretrain.tokenizer import CLS, MASK, PAD, SEP, word_starts
+from hojae.pretrain.tokens import Passages
+
+
+@pytest.fixture(scope="module")
+def tokenizer(pretrained):
+    return AutoTokenizer.from_pretrained(pretrained("bert")).backend_tokenizer
+
+
+@pytest.fixture(scope="module")
+def batcher(tokenizer):
+    return Batcher(128, 16, 0.15, word_starts(tokenizer))
+
+
+@pytest.fixture(scope="module")
+def passages(corpus, tokenizer, tmp_path_factory):
+    path = tmp_path_factory.mktemp("tokens") / "train"
+    Passages.write(path, read_split(corpus, "train"), tokenizer, 128)
+    return Passages(path)
+
+
+def test_a_long_document_loses_nothing_and_holds_no_mask(tokenizer, tmp_path):
+    text = "비트코인이 [MASK] 급등했다 " * 100 + "끝"
+    Passages.write(tmp_path / "one", [[text]], tokenizer, 128)
+    passages = Passages(tmp_path / "one")
+    ids = np.concatenate([passages[index][1:-1] for index in range(len(passages))])
+    assert passages.lengths.max() == 128
+    assert MASK not in ids
+    assert tokenizer.decode(ids.tolist()) == text
+
+
+def test_a_pass_holds_every_token_and_masks_whole_words(batcher, passages):
+    originals, picked, masks = [], 0, 0
+    for batch in batcher.once(passages):
+        ids, real = batch.inputs.ids.flatten().clone(), batch.targets >= 0
+        masks += (ids == MASK).sum().item()
+        ids[batch.picks[real]] = batch.targets[real]
+        chosen = np.isin(np.arange(len(ids)), batch.picks[real])
+        ordinary = ~np.isin(ids, [PAD, CLS, SEP])
+        continues = (ordinary & ~batcher.word_starts[ids])[1:] & ordinary[:-1]
+        assert not chosen[~ordinary].any()
+        assert (chosen[1:] == chosen[:-1])[continues].all()
+        assert batch.tokens == (ids != PAD).sum()
+        originals.append(ids[ids != PAD])
+        picked += chosen.sum()
+    counts = passages.counts(len(batcher.word_starts))
+    assert np.array_equal(np.bincount(torch.cat(originals), minlength=len(counts)), counts)
+    assert picked / counts[MASK:].sum() == pytest.approx(0.15, abs=0.005)
+    assert masks / picked == pytest.approx(0.8, abs=0.03)
+
+
+def test_the_seed_decides_the_batches(batcher, passages):
+    def ids(seed):
+        return torch.stack([batch.inputs.ids for batch in islice(batcher.endless(passages, seed), 60)])
+
+    assert torch.equal(ids(1), ids(1))
+    assert not torch.equal(ids(1), ids(2))

@@ -1,0 +1,83 @@
+import json
+import os
+import unicodedata
+
+import numpy as np
+import pytest
+import torch
+from tokenizers import Tokenizer
+from transformers import AutoModelForMaskedLM, AutoTokenizer
+
+from hojae import InputError, pretrain_encoder
+from hojae.encoder.heads import MaskedWords
+from hojae.encoder.packing import Batch, pack
+from hojae.pretrain.settings import MODEL_TYPES
+
+TEXT = "[속보] 美 SEC, BTC가 1,234.5% 급등…똠방각하 ㅋㅋㅠㅠ 10² 🚀"
+BRIEFLY = ("--steps", 4, "--batch-size", 4, "--vocab-size", 2000, "--json")
+
+
+@pytest.mark.parametrize("arch", MODEL_TYPES)
+def test_the_result_loads_in_stock_transformers_with_the_same_logits(pretrained, arch):
+    model, loading = AutoModelForMaskedLM.from_pretrained(pretrained(arch), output_loading_info=True)
+    assert not any(loading.values())
+    assert model.config.model_type == MODEL_TYPES[arch]
+    inputs = AutoTokenizer.from_pretrained(pretrained(arch))(TEXT * 9, truncation=True, return_tensors="pt")
+    assert inputs["input_ids"].shape == (1, 128)
+    batch = Batch(pack([[np.array(inputs["input_ids"][0].tolist())]], 128, 0), torch.arange(128), None, 128)
+    torch.testing.assert_close(MaskedWords(model).logits(batch), model(**inputs).logits[0], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("arch", MODEL_TYPES)
+def test_held_out_loss_falls(pretrained, arch):
+    lines = [json.loads(line) for line in (pretrained(arch) / "metrics.jsonl").read_text().splitlines()]
+    assert [line["step"] for line in lines] == [0, 10, 20]
+    assert lines[0]["held_out_loss"] - 0.3 > lines[1]["held_out_loss"] > lines[2]["held_out_loss"]
+
+
+@pytest.mark.parametrize("arch", MODEL_TYPES)
+def test_the_tokenizer_loses_nothing_and_is_the_same_however_loaded(pretrained, arch):
+    tokenizer = AutoTokenizer.from_pretrained(pretrained(arch))
+    ids = tokenizer(TEXT)["input_ids"]
+    assert ids == tokenizer(unicodedata.normalize("NFD", TEXT))["input_ids"]
+    assert ids == Tokenizer.from_file(str(pretrained(arch) / "tokenizer.json")).encode(TEXT).ids
+    assert tokenizer.decode(ids, skip_special_tokens=True) == TEXT
+    pieces = tokenizer.convert_ids_to_tokens(tokenizer("비트코인 [MASK] 비트코인")["input_ids"])
+    assert pieces == ["[CLS]", "▁비트코인", "[MASK]", "▁비트코인", "[SEP]"]
+
+
+@pytest.mark.parametrize("option", [{"arch": "gpt"}, {"size": "huge"}, {"steps": 0}, {"mask_rate": 1.5}])
+def test_a_bad_setting_is_refused_before_any_work(tmp_path, option):
+    with pytest.raises(InputError, match=f"{next(iter(option))} is"):
+        pretrain_encoder("nowhere", tmp_path / "out", **option)
+
+
+def test_accelerate_launch_uses_every_core_and_no_extra_package(python, corpus, tmp_path):
+    for absent in (
+        "pandas",
+        "datasets",
+        "evaluate",
+        "openvino",
+        "platformdirs",
+        "xgboost",
+        "scipy",
+        "sklearn",
+    ):
+        with (tmp_path / "sitecustomize.py").open("a") as file:
+            file.write(f"import sys; sys.modules['{absent}'] = None\n")
+    launch = ("-m", "accelerate.commands.launch", "-m", "hojae.pretrain")
+    done = python(*launch, "--corpus", corpus, "--out", tmp_path / "out", *BRIEFLY, PYTHONPATH=str(tmp_path))
+    assert json.loads(done.stdout)["threads"] == min(torch.get_num_threads(), os.cpu_count())
+    assert (tmp_path / "out/model.safetensors").exists()
+
+
+@pytest.mark.slow
+def test_two_processes_train_as_one_with_twice_the_rows(python, corpus, tmp_path):
+    launch = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "-m", "hojae.pretrain")
+    loopback = {"ACCELERATE_USE_CPU": "true", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    two = json.loads(python(*launch, "--corpus", corpus, "--out", tmp_path / "two", *BRIEFLY, **loopback).stdout)
+    one = pretrain_encoder(corpus, tmp_path / "one", steps=4, batch_size=8, vocab_size=2000)
+    assert two["processes"] == 2
+    assert two["tokens"] == one["tokens"]
+    assert two["held_out_loss"] == pytest.approx(one["held_out_loss"], abs=0.15)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["one", "two"]

@@ -1,0 +1,52 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+# The real builder on a small base, so that a build takes seconds.
+FIRST_USE = """
+import sys, hojae, hojae.workflows.default_model as module
+module.DEFAULT_BASE = sys.argv[1]
+print(hojae.Sentiment.load()("비트코인 급등"))
+"""
+
+
+def test_a_killed_build_leaves_nothing_and_two_at_once_build_once(pretrained, tmp_path):
+    def start():
+        command, home = [sys.executable, "-c", FIRST_USE, pretrained("bert")], {"HOJAE_HOME": str(tmp_path)}
+        return subprocess.Popen(command, env=os.environ | home, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    with start() as killed:
+        while not list(tmp_path.glob("cache/models/.*partial*")):
+            assert killed.poll() is None
+            time.sleep(0.05)
+        killed.kill()
+
+    processes = [start(), start()]
+    (first, first_log), (second, second_log) = (process.communicate(timeout=600) for process in processes)
+    assert first.startswith(b"Score(")
+    assert first == second
+    assert (first_log + second_log).count(b"Building the default model") == 1
+    assert len([path for path in (tmp_path / "cache/models").iterdir() if path.is_dir()]) == 1
+
+
+def test_the_demo_from_nothing(python, tmp_path):
+    """Downloads the default model's base from the hub."""
+    result = json.loads(
+        python("-m", "hojae", "demo", "--out", tmp_path / "demo", "--json", HOJAE_HOME=str(tmp_path)).stdout
+    )
+    assert [headline["label"] for headline in result["headlines"]] == [
+        "bullish",
+        "bearish",
+        "neutral",
+        "bearish",
+    ]
+    assert result["pretrain"]["held_out_loss"] < result["pretrain"]["untrained_loss"] - 1
+    assert result["forecast"]["log_loss_gain"] > 0
+    assert result["simulated"]
+    assert "simulated market" in (tmp_path / "demo/run/report.html").read_text("utf-8")
