@@ -1,7 +1,7 @@
 """Real tokens per second: `accelerate launch -m hojae.pretrain` beside transformers' Trainer in the run_mlm recipe.
 
 Both get the same model, text, tokenizer, mask rate, rows per step, precision and threads. The peer reads full blocks
-with no padding, takes the faster of its two attention kernels, and is also timed with hojae's allocator setting.
+with no padding, takes the faster of its two attention kernels, and is lent hojae's allocator setting.
 """
 
 import json
@@ -31,7 +31,7 @@ def measure(scratch: Path) -> dict[str, Any]:
 
         kernels = ["eager"] if arch == "deberta" else ["eager", "sdpa"]
         stock, tuned = (max(apart(trainer, corpus, out, kernel, tune) for kernel in kernels) for tune in (False, True))
-        ratios |= {f"{arch}_tiny": ours / stock, f"{arch}_tiny_peer_with_our_allocator": ours / tuned}
+        ratios |= {f"{arch}_tiny": ours / max(stock, tuned), f"{arch}_tiny_untuned_peer": ours / stock}
         speeds[arch] = {"hojae": ours, "trainer": stock, "trainer_with_our_allocator": tuned}
     return {"ratios": ratios, "tokens_per_second": speeds}
 

@@ -13,6 +13,7 @@ from typing import Any
 import charset_normalizer
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -92,10 +93,8 @@ def _delimited(path: Path, needed: Sequence[str]) -> pd.DataFrame:
         return pd.DataFrame(columns=header)
     first_row = above + 2
 
-    if '"' not in body:
-        rows = _split_unquoted(body, delimiter, len(header))
-        if rows is not None:
-            return rows.set_axis(header, axis=1).set_axis(range(first_row, first_row + len(rows)))
+    if (rows := _split_regular(body, delimiter, len(header))) is not None:
+        return rows.set_axis(header, axis=1).set_axis(range(first_row, first_row + len(rows)))
     records = _split(path, body, delimiter, first_row)
     for number, record in enumerate(records, first_row):
         misplaced = record if len(record) < len(header) else record[len(header) :]
@@ -108,14 +107,18 @@ def _delimited(path: Path, needed: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(padded, range(first_row, first_row + len(padded)), header, dtype="str")
 
 
-def _split_unquoted(body: str, delimiter: str, width: int) -> pd.DataFrame | None:
-    """Ten times faster than `_split`, for the even, quoteless rows that big files of bars have."""
+def _split_regular(body: str, delimiter: str, width: int) -> pd.DataFrame | None:
+    """Ten times faster than `_split`, but only for even rows whose quotes all enclose whole cells."""
+    content = pa.scalar(body, pa.large_string())
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\r\n]*)'
+    if '"' in body and not pc.match_substring_regex(content, rf"^(?:{cell}[{delimiter}\r\n])*{cell}$").as_py():
+        return None
     names = [str(place) for place in range(width)]
     try:
         return pyarrow.csv.read_csv(
-            pa.py_buffer(body.encode()),
+            content.as_buffer(),
             pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in body),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).to_pandas()
     except pa.ArrowInvalid:

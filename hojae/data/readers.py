@@ -5,7 +5,7 @@ import pandas as pd
 from hojae.data.formats import Source, open_table
 from hojae.data.numbers import read_numbers
 from hojae.data.table import Table, as_text
-from hojae.data.text import LABEL_SPELLINGS, one_line, tidy
+from hojae.data.text import LABEL_SPELLINGS, MAY_BE_UNTIDY, one_line, tidy
 from hojae.data.times import Times, read_times, time_cells
 
 # Feeds deliver a flash some tens of seconds after its stamp, and a stamp cut to the minute hides up to 59 more.
@@ -83,8 +83,12 @@ def read_texts(table: Table, keep_lines: bool = False) -> pd.DataFrame:
 
 
 def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
-    texts = "" if cells is None else [tidy(text) for text in as_text(cells).tolist()]
-    return pd.Series(texts, table.cells.index, dtype="str")
+    if cells is None:
+        return pd.Series("", table.cells.index, dtype="str")
+    texts = as_text(cells)
+    untidy = texts.str.contains(MAY_BE_UNTIDY)
+    texts[untidy] = [tidy(text) for text in texts[untidy].tolist()]
+    return texts
 
 
 def _required_times(table: Table, tz: str | None) -> Times:

@@ -1,5 +1,6 @@
 """Times as people write them, turned into UTC without guessing a zone or an order of day and month."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -53,7 +54,8 @@ def read_times(table: Table, cells: pd.Series, tz: str | None) -> Times:
     midnight = clock == clock.dt.normalize()
     is_date = midnight & (midnight | clock.isna()).all()
     if cells.dtype.kind == "O":
-        is_date |= midnight & offset.isna() & ~as_text(cells).str.contains(r":|시|\d{12}")
+        doubtful = midnight & offset.isna() & ~is_date
+        is_date[doubtful] = ~as_text(cells[doubtful]).str.contains(r":|시|\d{12}")
 
     unsettled = offset.isna() & clock.notna()
     if zone is None:
@@ -106,6 +108,10 @@ def _clock_and_offset(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Ser
         return clock.dt.as_unit("us"), offset
 
     text = as_text(cells)
+    with suppress(pa.ArrowInvalid):  # ISO with offsets throughout, as most large files are, needs none of what follows
+        utc, offsets = _cast(text, pa.timestamp("us", "UTC")), _offsets(text)
+        return pd.Series(utc + offsets, cells.index), pd.Series(offsets, cells.index, "timedelta64[us]")
+
     clock = pd.Series(pd.NaT, cells.index, dtype="datetime64[us]")
     is_epoch = text.str.fullmatch(r"(\d{9,10}|1\d{12}|\d{15,16}|\d{18,19})(\.\d+)?")
     if cells.dtype.kind == "f":
@@ -122,7 +128,7 @@ def _clock_and_offset(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Ser
         has_offset = written.str.contains(rf"{_CLOCK}.*?{_OFFSET}")
         if has_offset.any():
             offset[written.index[has_offset]] = _offsets(written[has_offset])
-            written = written.mask(has_offset, written.str.replace(_OFFSET, "", regex=True))
+            written = written.mask(has_offset, _replace(written, _OFFSET, ""))
         clock[written.index] = _wall_clock(table, written)
     plausible = clock.between("1900", "2200")
     table.refuse(cells, ~plausible & (text != ""), "is no time that hojae knows; write it as 2024-01-31 09:00")
@@ -131,6 +137,11 @@ def _clock_and_offset(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Ser
 
 def _cast(text: pd.Series, to: pa.DataType) -> np.ndarray:
     return pa.array(text).cast(to).to_numpy(zero_copy_only=False)
+
+
+def _replace(text: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    """pandas would run these patterns row by row in Python."""
+    return pc.replace_substring_regex(pa.array(text), pattern, replacement).to_pandas().set_axis(text.index)
 
 
 def _offsets(text: pd.Series) -> np.ndarray:
@@ -143,16 +154,14 @@ def _offsets(text: pd.Series) -> np.ndarray:
 
 
 def _wall_clock(table: Table, text: pd.Series) -> pd.Series:
-    try:
-        return pd.Series(_cast(text, pa.timestamp("us")), text.index)  # ISO, as most files are
-    except pa.ArrowInvalid:
-        pass
+    with suppress(pa.ArrowInvalid):
+        return pd.Series(_cast(text, pa.timestamp("us")), text.index)
 
     # Korean order puts 오후 before the hour, so the half of the day is taken out and added afterwards.
     afternoon, morning = text.str.contains(r"(?i)오후|\d ?PM$"), text.str.contains(r"(?i)오전|\d ?AM$")
-    iso = _year_first(table, text.str.replace(r"(?i)오[전후] ?| ?[AP]M$", "", regex=True))
+    iso = _year_first(table, _replace(text, r"(?i)오[전후] ?| ?[AP]M$", ""))
     for pattern, replacement in _TO_ISO:
-        iso = pd.Series(pc.replace_substring_regex(pa.array(iso), pattern, replacement), text.index, "str")
+        iso = _replace(iso, pattern, replacement)
     whole_date = iso.str.fullmatch(r"\d{4}-\d\d?-\d\d?( [\d:.]+)?")
     clock = pd.to_datetime(iso.where(whole_date), format="ISO8601", errors="coerce").dt.as_unit("us")
     month_named = iso.str.fullmatch(r"(\w+, )?(\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[ -]\d{4},?( [\d:.]+)?")

@@ -56,9 +56,22 @@ def encode(encoder: PreTrainedModel, inputs: Packed, picks: Tensor) -> Tensor:
         context = attend(layer.attention.self, hidden).transpose(1, 2).flatten(2)
         if layer is layers[-1]:
             context, hidden = (states.flatten(0, 1).index_select(0, picks) for states in (context, hidden))
-        hidden = layer.attention.output(context, hidden)
-        hidden = layer.output(layer.intermediate(hidden), hidden)
+        hidden = _add_and_norm(layer.attention.output, context, hidden)
+        hidden = _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
     return hidden
+
+
+def _add_and_norm(output: Any, states: Tensor, residual: Tensor) -> Tensor:
+    return output.LayerNorm(dropout(output.dropout, output.dense(states)) + residual)
+
+
+def dropout(module: nn.Dropout, states: Tensor) -> Tensor:
+    """What `module` does, with four choices cut from each random number: on a CPU, drawing them is the slow part."""
+    if not module.training or not module.p or states.device.type != "cpu":
+        return module(states)
+    draws = torch.empty(-(-states.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+    kept = draws[: states.numel()].view(states.shape) >= round((module.p - 0.5) * 2**16)
+    return states * kept.to(states.dtype) / (1 - module.p)
 
 
 def _project(states: Tensor, heads: int, *linears: nn.Linear) -> tuple[Tensor, ...]:
@@ -73,12 +86,11 @@ def _attention(module: Any, hidden: Tensor, mask: Tensor) -> Tensor:
     query, key, value = _project(hidden, module.num_attention_heads, module.query, module.key, module.value)
     if query.device.type == "cpu":  # where plain multiplications train faster than the fused kernel
         return _weighted((query * query.shape[-1] ** -0.5) @ key.mT, mask, value, module.dropout)
-    dropout = module.dropout.p if module.training else 0.0
-    return functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+    return functional.scaled_dot_product_attention(query, key, value, mask, module.dropout.p * module.training)
 
 
-def _weighted(scores: Tensor, mask: Tensor, value: Tensor, dropout: nn.Dropout) -> Tensor:
-    return dropout((scores + mask).softmax(-1)) @ value
+def _weighted(scores: Tensor, mask: Tensor, value: Tensor, module: nn.Dropout) -> Tensor:
+    return dropout(module, (scores + mask).softmax(-1)) @ value
 
 
 def _distances(stack: Any, width: int, device: torch.device) -> Tensor:

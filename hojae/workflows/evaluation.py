@@ -10,7 +10,7 @@ from hojae.workflows.sentiment import Sentiment
 
 
 def evaluate(file: Source, model: PathLike | Sentiment | None = None, *, tz: str | None = None) -> dict[str, Any]:
-    """Accuracy, macro_f1 and ece with 95% intervals, the commonest label's baseline, and `confusion[true][predicted]`."""
+    """Accuracy, macro_f1 and ece with 95% intervals, the commonest label's own, and `confusion[true][predicted]`."""
     labelled = read_labelled(file, tz)
     sentiment = Sentiment.load(model)
     probabilities = sentiment.score(labelled.title, labelled.body)[list(LABELS)].to_numpy()

@@ -18,6 +18,7 @@ NEWS = pd.DataFrame(
 WRITERS = {
     "a.csv": lambda path: NEWS.to_csv(path, index=False),
     "bom.CSV": lambda path: NEWS.to_csv(path, encoding="utf-8-sig", lineterminator="\r\n"),
+    "ragged.csv": lambda path: path.write_bytes(f"{NEWS.to_csv(index=False)} \n".encode()),
     "cp949.csv": lambda path: NEWS.to_csv(path, index=False, encoding="cp949"),
     "semicolons.csv": lambda path: NEWS.to_csv(path, index=False, sep=";", decimal=","),
     "titled.csv": lambda path: path.write_bytes(f"Title\n\n{NEWS.to_csv(index=False)}\n,,\n".encode()),

@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification
 
+from hojae.encoder.forward import dropout
 from hojae.encoder.heads import Classes, MaskedWords
 from hojae.encoder.packing import IGNORED, Batch, fill_rows, pack
 from hojae.pretrain.models import new_model
@@ -76,6 +77,15 @@ def test_class_logits_equal_the_stock_models(model):
         for text, segment in zip(TEXTS, segments, strict=True)
     ]
     torch.testing.assert_close(Classes(classifier).logits(batch), torch.cat(stock), atol=1e-4, rtol=1e-4)
+
+
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean():
+    module, ones = torch.nn.Dropout(0.1), torch.ones(100_001, 4)
+    dropped = dropout(module, ones)
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.1] * 4, abs=0.005)
+    assert dropped.max().item() == pytest.approx(1 / 0.9)
+    assert not torch.equal(dropped, dropout(module, ones))
+    assert torch.equal(dropout(module.eval(), ones), ones)
 
 
 def test_rows_hold_every_text_once_with_little_padding():
