@@ -19,7 +19,7 @@ def forecast(
     model: Annotated[str, Option(help="The forecaster.")] = ForecastSettings.model,
     sentiment: Annotated[str | None, Option(help="The classifier for the news.  [default: the default model]")] = None,
     start: Annotated[
-        str | None, Option("--from", help="The first forecast's date.  [default: after 1,000 bars]")
+        str | None, Option("--from", help="The first forecast's date, UTC.  [default: after 200 bars]")
     ] = None,
     refit_days: Annotated[int, Option(help="Days between fits.")] = ForecastSettings.refit_days,
     barrier: Annotated[float, Option(help="The move that counts as long or short.")] = ForecastSettings.barrier,

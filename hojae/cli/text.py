@@ -1,6 +1,5 @@
 """Commands on text: corpus build, finetune, evaluate and score."""
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,7 +35,8 @@ def finetune(
     files: Annotated[list[Path], Argument(help="Tables with a title and a label.")],
     out: Annotated[Path, Option(help="The folder for the classifier.")],
     base: Annotated[str, Option(help="An encoder's folder or hub id.")] = DEFAULT_BASE,
-    epochs: Annotated[int | None, Option(help="Passes over the text.  [default: 5, or more for few rows]")] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the text.  [default: 4, or more for few rows]")] = None,
+    label_smoothing: Annotated[float, Option(help="Makes the model less sure.")] = FinetuneSettings.label_smoothing,
     learning_rate: LearningRate = None,
     batch_size: Annotated[int, Option(help="Texts in a step.")] = FinetuneSettings.batch_size,
     precision: Precision = FinetuneSettings.precision,
@@ -56,6 +56,7 @@ def finetune(
         base=base,
         tz=tz,
         epochs=epochs,
+        label_smoothing=label_smoothing,
         learning_rate=learning_rate,
         batch_size=batch_size,
         precision=precision,
@@ -103,11 +104,13 @@ def score(
 
     import pandas as pd
 
+    from hojae.data.writers import to_records
+
     scored = hojae.score_file(file or pd.DataFrame({"title": texts}), out, model=model)
     if out:
         show({"rows": len(scored), "out": str(out)}, as_json)
     else:
-        show_scores(json.loads(scored.to_json(orient="records", date_format="iso")), as_json)
+        show_scores(to_records(scored), as_json)
 
 
 def show_scores(rows: Iterable[Mapping[str, Any]], as_json: bool) -> None:

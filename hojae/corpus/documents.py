@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from hojae.data.errors import InputError
-from hojae.data.formats import TABLE_FORMATS, Source, open_table, read_text, suffix_of
+from hojae.data.formats import Source, open_table, read_text, suffix_of
 from hojae.data.readers import TEXT, read_texts
-from hojae.data.storage import MANIFEST
+from hojae.data.storage import MANIFEST, as_path, check_intact
 from hojae.data.table import as_text
 from hojae.data.text import tidy
 from hojae.data.times import read_times, time_cells
@@ -22,17 +22,16 @@ def expand(inputs: Iterable[Source]) -> Iterator[Source]:
     for source in inputs:
         if isinstance(source, pd.DataFrame):
             yield source
-        elif (path := Path(source).expanduser()).is_dir():
+        elif ((path := as_path(source)) / MANIFEST).exists():
+            check_intact(path, "corpus", "*.parquet")
+            yield from sorted(path.glob("*.parquet"))
+        elif path.is_dir():
             children = (child for child in sorted(path.iterdir()) if not child.name.startswith((".", "~$")))
             yield from expand(child for child in children if not (child / MANIFEST).exists())
         elif path.exists():
             yield path
         else:
             raise InputError(f"{path} does not exist; check the path")
-
-
-def is_readable(source: Source) -> bool:
-    return isinstance(source, pd.DataFrame) or suffix_of(Path(source)) in (*TABLE_FORMATS, *PLAIN_FORMATS)
 
 
 def read_documents(source: Source, tz: str | None) -> pd.DataFrame:

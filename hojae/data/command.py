@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, NoReturn
@@ -24,6 +25,7 @@ def run(app: typer.Typer, name: str) -> NoReturn:
     """Run a command line. A user's mistake is one line and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Hangul
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that half-written output is cleared away
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False))
     except typer.TyperException as error:
@@ -48,8 +50,8 @@ def _lines(figures: Mapping[str, Any], indent: str = "") -> list[str]:
     for name, value in figures.items():
         if value is None or value == [] or name.endswith("_interval"):
             continue
-        if name == "notes":
-            lines += [f"{indent}note: {note}" for note in value]
+        if isinstance(value, list):
+            lines += [f"{indent}{name.removesuffix('s')}: {entry}" for entry in value]
         elif isinstance(value, Mapping) and any(isinstance(inner, Mapping | list) for inner in value.values()):
             lines += [f"{indent}{name}", *_lines(value, indent + "  ")]
         else:
@@ -62,8 +64,6 @@ def _lines(figures: Mapping[str, Any], indent: str = "") -> list[str]:
 def _text(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{name} {_text(inner)}" for name, inner in value.items())
-    if isinstance(value, list):
-        return ", ".join(map(_text, value))
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}"
     return str(value)

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, row and value where there is one, and the remedy."""
 
 
+class NothingToReadError(InputError):
+    """A file of an unknown format, with no rows, or without a column that is needed."""
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{name} is {value!r}; choose one of {', '.join(choices)}")

@@ -15,10 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.feather
 from python_calamine import CalamineError, CalamineWorkbook
 
-from hojae.data.errors import InputError
-from hojae.data.storage import PathLike
+from hojae.data.errors import InputError, NothingToReadError
+from hojae.data.storage import PathLike, as_path
 from hojae.data.table import Table, as_text, has_columns
 
 Source = PathLike | pd.DataFrame
@@ -47,11 +48,11 @@ def open_table(source: Source, needed: Sequence[str]) -> Table:
     """Read a file or wrap a DataFrame. `needed` names the columns by which the header is recognised."""
     if isinstance(source, pd.DataFrame):
         return _table("the DataFrame", _numbered(source))
-    path = Path(source).expanduser()
+    path = as_path(source)
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path")
     if suffix_of(path) not in TABLE_FORMATS:
-        raise InputError(f"{path} is of no known format; save it as one of {', '.join(TABLE_FORMATS)}")
+        raise NothingToReadError(f"{path} is of no known format; save it as one of {', '.join(TABLE_FORMATS)}")
     try:
         return _table(str(path), TABLE_FORMATS[suffix_of(path)](path, needed))
     except (pa.ArrowException, CalamineError, OSError) as error:
@@ -64,7 +65,7 @@ def _table(name: str, cells: pd.DataFrame) -> Table:
         column = cells.iloc[:, place].loc[blank]
         blank = blank[(as_text(column) == "" if column.dtype.kind == "O" else column.isna()).to_numpy()]
     if len(blank) == len(cells):
-        raise InputError(f"{name} has no rows; it needs a header and at least one row below it")
+        raise NothingToReadError(f"{name} has no rows; it needs a header and at least one row below it")
     return Table(name, cells.drop(blank) if len(blank) else cells)
 
 
@@ -177,7 +178,7 @@ def _json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"{path}, row {number}: {str(record)[:60]!r} has no field names; write it as an object")
-    return _numbered(pd.DataFrame(records))
+    return _numbered(pd.DataFrame(records, dtype=object))  # a float would round a long id
 
 
 def _records(value: Any, needed: Sequence[str]) -> list[Any]:
@@ -198,6 +199,8 @@ TABLE_FORMATS: dict[str, Callable[[Path, Sequence[str]], pd.DataFrame]] = {
     ".json": _json,
     ".jsonl": _json,
     ".ndjson": _json,
-    ".parquet": lambda path, needed: _numbered(pd.read_parquet(path)),
-    ".feather": lambda path, needed: _numbered(pd.read_feather(path)),
+    ".parquet": lambda path, needed: _numbered(
+        pd.read_parquet(path, "pyarrow", to_pandas_kwargs={"integer_object_nulls": True})
+    ),
+    ".feather": lambda path, needed: _numbered(pyarrow.feather.read_feather(path, integer_object_nulls=True)),
 }

@@ -1,5 +1,6 @@
 """News, labelled text and bars: any supported file in, fixed columns and UTC times out."""
 
+import numpy as np
 import pandas as pd
 
 from hojae.data.formats import Source, open_table
@@ -27,7 +28,8 @@ def read_news(path: Source, tz: str | None = None) -> pd.DataFrame:
         received = read_times(table, recorded, tz).end
         table.refuse(recorded, received < times.start - NEWS_LAG, "is before the item's time; check both zones")
         known_at = received.fillna(known_at)
-    news = read_texts(table).assign(source=_text_column(table.find("source"), table), known_at=known_at)
+    sources = table.find("source")
+    news = read_texts(table).assign(source="" if sources is None else as_text(sources), known_at=known_at)
     news.insert(0, "time", times.start)
     return _by_time(news)
 
@@ -85,6 +87,9 @@ def read_texts(table: Table, keep_lines: bool = False) -> pd.DataFrame:
 def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
     if cells is None:
         return pd.Series("", table.cells.index, dtype="str")
+    if cells.dtype == object:
+        nested = np.array([isinstance(cell, dict | list | np.ndarray) for cell in cells])
+        table.refuse(cells, nested, "is a structure; put plain text there")
     texts = as_text(cells)
     untidy = texts.str.contains(MAY_BE_UNTIDY)
     texts[untidy] = [tidy(text) for text in texts[untidy].tolist()]

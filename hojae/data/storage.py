@@ -1,5 +1,6 @@
 """Folders that appear whole or not at all, carry a format version, and never replace a user's work."""
 
+import fnmatch
 import glob
 import hashlib
 import json
@@ -17,6 +18,10 @@ FORMAT = 1
 _LITTER = {".DS_Store", "Thumbs.db"}
 
 PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    return Path(path).expanduser()
 
 
 def digest(*paths: Path) -> str:
@@ -49,10 +54,21 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a hojae {kinds[0]}: it has no {MANIFEST}; check the path")
     manifest = read_json(folder / MANIFEST)
-    if manifest.get("kind") not in kinds:
-        raise InputError(f"{folder} holds a {manifest.get('kind')}, not a {kinds[0]}; name another folder")
+    if not isinstance(manifest, dict) or not {"kind", "format"} <= manifest.keys():
+        raise InputError(f"{folder / MANIFEST} is damaged; restore it or make the folder again")
+    if manifest["kind"] not in kinds:
+        raise InputError(f"{folder} holds a {manifest['kind']}, not a {kinds[0]}; name another folder")
     if manifest["format"] > FORMAT:
         raise InputError(f"{folder} has format {manifest['format']}, from a later hojae; upgrade to open it")
+    return manifest
+
+
+def check_intact(folder: Path, kind: str, pattern: str) -> dict[str, Any]:
+    """The manifest, once the files that match `pattern` prove to be the ones that it lists."""
+    manifest = read_manifest(folder, kind)
+    for name in fnmatch.filter(manifest["files"], pattern):
+        if not (folder / name).is_file() or digest(folder / name) != manifest["files"][name]:
+            raise InputError(f"{folder / name} is missing or has changed; restore it or make the {kind} again")
     return manifest
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hojae.data.errors import InputError
+from hojae.data.errors import InputError, NothingToReadError
 
 ZONE_NAMES = {"utc": "UTC", "gmt": "UTC", "kst": "Asia/Seoul"}
 _OFFSET = re.compile(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
@@ -82,7 +82,7 @@ class Table:
         cells = self.find(column)
         if cells is None:
             found = ", ".join(map(str, self.cells.columns[:12]))[:200]
-            raise InputError(f"{self.name}: no {column} column among [{found}]; name one {column!r}")
+            raise NothingToReadError(f"{self.name}: no {column} column among [{found}]; name one {column!r}")
         return cells
 
     def refuse(self, cells: pd.Series, bad: pd.Series | np.ndarray, problem: str) -> None:

@@ -52,8 +52,9 @@ def read_times(table: Table, cells: pd.Series, tz: str | None) -> Times:
 
     # Spreadsheets and DataFrames store a date as its midnight, so a column of midnights holds dates.
     midnight = clock == clock.dt.normalize()
-    is_date = midnight & (midnight | clock.isna()).all()
-    if cells.dtype.kind == "O":
+    typed = cells.dtype.kind == "M"
+    is_date = midnight & (midnight | clock.isna()).all() & (typed or midnight.sum() > 2)
+    if not typed:
         doubtful = midnight & offset.isna() & ~is_date
         is_date[doubtful] = ~as_text(cells[doubtful]).str.contains(r":|시|\d{12}")
 

@@ -49,9 +49,9 @@ class MaskedWords(nn.Module):
 class Classes(nn.Module):
     """One class for each text, whose first token is the pick. An encoder that cannot pack takes one text to a row."""
 
-    def __init__(self, model: PreTrainedModel) -> None:
+    def __init__(self, model: PreTrainedModel, label_smoothing: float = 0.0) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.label_smoothing = model, label_smoothing
 
     def logits(self, batch: Batch) -> Tensor:
         model, inputs = self.model, batch.inputs
@@ -65,4 +65,6 @@ class Classes(nn.Module):
         return model.classifier(model.dropout(pooler(first)))
 
     def forward(self, batch: Batch) -> Tensor:
-        return functional.cross_entropy(self.logits(batch), batch.targets, reduction="sum")
+        return functional.cross_entropy(
+            self.logits(batch), batch.targets, reduction="sum", label_smoothing=self.label_smoothing
+        )

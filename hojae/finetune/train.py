@@ -13,11 +13,12 @@ import torch
 from hojae.data.errors import InputError
 from hojae.data.formats import Source, as_list
 from hojae.data.readers import read_labelled
-from hojae.data.storage import PathLike, digest
-from hojae.data.text import LABELS
+from hojae.data.storage import PathLike, as_path, read_json
+from hojae.data.text import LABEL_SPELLINGS, LABELS
 from hojae.encoder.checkpoints import Checkpoint, load_classifier, save
 from hojae.encoder.heads import Classes
 from hojae.finetune.batches import endless
+from hojae.finetune.overlap import record, text_hashes, trained_on
 from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
 from hojae.finetune.starter import STARTER_FILES
 from hojae.hub.cards import Provenance, describe
@@ -25,7 +26,7 @@ from hojae.hub.download import model_folder
 from hojae.inference.texts import encode_texts
 from hojae.training.loop import Loop
 
-_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 5, 100, 20
+_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 4, 100, 20
 
 
 def finetune_classifier(
@@ -45,7 +46,7 @@ def finetune_classifier(
     labels = labelled.label.map(LABELS.index).to_numpy(np.int64)
     loop = Loop(settings)
 
-    with loop.output(Path(out), "classifier") as folder:
+    with loop.output(as_path(out), "classifier") as folder:
         source = model_folder(base)
         torch.manual_seed(settings.seed)
         checkpoint = _load_base(source, str(base))
@@ -58,7 +59,8 @@ def finetune_classifier(
         texts = encode_texts(checkpoint.plain_tokenizer(), zip(labelled.title, labelled.body, strict=True))
         # The reader has refused empty rows, so none is filtered out here.
         batches = endless(checkpoint, list(filter(None, texts)), labels, settings.batch_size, settings.seed)
-        *_, last = loop.train(Classes(checkpoint.model), batches, epochs * steps_per_epoch, rate, steps_per_epoch)
+        network = Classes(checkpoint.model, settings.label_smoothing)
+        *_, last = loop.train(network, batches, epochs * steps_per_epoch, rate, steps_per_epoch)
 
         figures = {
             "texts": len(labelled),
@@ -68,7 +70,8 @@ def finetune_classifier(
         }
         if loop.is_main:
             save(folder, checkpoint.model, checkpoint.tokenizer)
-            name = source.resolve().name if Path(base).expanduser().is_dir() else base
+            record(folder, trained_on(source) | set(text_hashes(labelled)))
+            name = source.resolve().name if as_path(base).is_dir() else base
             summary = f"`{name}`, fine-tuned to tell crypto news as bullish (id 0), bearish (1) or neutral (2)."
             if provenance.hindsight:
                 summary += " It learned from hojae's starter set: invented news, model-written and model-labelled."
@@ -82,8 +85,9 @@ def _read(files: list[Source], tz: str | None) -> tuple[pd.DataFrame, Provenance
     labelled = pd.concat([read_labelled(file, tz) for file in files], ignore_index=True)
     if missing := [label for label in LABELS if label not in set(labelled.label)]:
         raise InputError(f"no text is labelled {' or '.join(missing)}; a classifier needs examples of all three labels")
-    hashes = {digest(Path(file).expanduser()) for file in files if not isinstance(file, pd.DataFrame)}
-    hindsight = not hashes.isdisjoint(map(digest, STARTER_FILES))
+    starter = pd.concat(map(read_labelled, STARTER_FILES))
+    # A real headline may equal a short starter item by chance, so a few matches prove nothing.
+    hindsight = len(set(text_hashes(labelled)) & set(text_hashes(starter))) > 20
     dates = Provenance.of_times(labelled.time) if "time" in labelled else Provenance(undated=True)
     return labelled, replace(dates, hindsight=hindsight)
 
@@ -103,6 +107,16 @@ def _load_base(source: Path, name: str) -> Checkpoint:
         raise InputError(
             f"{name} lacks weights that its config.json calls for, such as {encoder[0]}; choose another base"
         )
+    _reorder_head(model, read_json(source / "config.json").get("id2label", {}))
     # The vocabulary is most of a multilingual model. Left alone it costs nothing, and its languages stay aligned.
     model.get_input_embeddings().requires_grad_(False)
     return checkpoint
+
+
+def _reorder_head(model: torch.nn.Module, names: dict[str, str]) -> None:
+    """A base that already tells these three classes apart keeps what it knows, whatever its order."""
+    ids = {LABEL_SPELLINGS.get(name.lower()): int(number) for number, name in names.items()}
+    if len(names) == len(LABELS) and ids.keys() == set(LABELS):
+        *_, output = (module for module in model.modules() if isinstance(module, torch.nn.Linear))
+        for parameter in output.parameters():
+            parameter.data = parameter.data[[ids[label] for label in LABELS]]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hojae.data.errors import InputError
-from hojae.data.storage import PathLike
+from hojae.data.storage import PathLike, as_path
 
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no pickles and no code
@@ -12,7 +12,7 @@ _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no pickles and no co
 
 def model_folder(model: PathLike) -> Path:
     """The model's files on this machine. A hub model is downloaded once, and the hub is not asked again."""
-    folder = Path(model).expanduser()
+    folder = as_path(model)
     if not folder.is_dir():
         if not isinstance(model, str) or folder.exists() or folder.is_absolute() or model.startswith((".", "~")):
             raise InputError(f"{model} is not a folder; give a model's folder or its hub id")

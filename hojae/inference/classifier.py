@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from tokenizers import Tokenizer
 
 from hojae import __version__
 from hojae.data.cache import cache_folder, sole_writer
+from hojae.data.errors import InputError
 from hojae.data.storage import MANIFEST, PathLike, digest, new_folder, read_manifest, write_manifest
 from hojae.data.terminal import progress, say
 from hojae.data.text import LABELS
@@ -25,7 +27,7 @@ _WORTH_A_BAR = 1_000  # texts
 
 class Classifier:
     def __init__(self, model: PathLike) -> None:
-        source = model_folder(model).resolve()
+        self.folder = source = model_folder(model).resolve()
         self.provenance = Provenance.of(source)
         folder = cache_folder() / "exports" / hashlib.sha256(bytes(source)).hexdigest()[:16]
         with sole_writer(folder):
@@ -64,6 +66,12 @@ def _current_export(source: Path, name: str, folder: Path) -> dict:
     from hojae.inference.export import export
 
     shutil.rmtree(folder, ignore_errors=True)
+    for other in folder.parent.glob(f"[!.]*/{MANIFEST}"):  # an export is as large as its model, so it goes with it
+        with suppress(OSError, InputError):
+            if not Path(read_manifest(other.parent, "export")["source"]).exists():
+                shutil.rmtree(other.parent)
     with new_folder(folder, "export") as scratch:
-        write_manifest(scratch, "export", stamp=stamp, content_hash=digest(*files), **export(source, name, scratch))
+        write_manifest(
+            scratch, "export", source=source, stamp=stamp, content_hash=digest(*files), **export(source, name, scratch)
+        )
     return read_manifest(folder, "export")

@@ -12,6 +12,7 @@ from hojae.pretrain.tokenizer import CLS, MASK, PAD, SPECIAL_TOKENS
 from hojae.pretrain.tokens import Passages
 
 _PACKED_TOGETHER = 4_096  # passages
+_LONGEST_WORD = 32  # pieces; a longer run without a space, such as an address, counts as several words
 _FIRST_ORDINARY = len(SPECIAL_TOKENS)
 
 
@@ -63,9 +64,11 @@ class Batcher:
     def _whole_words(self, ids: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The places of randomly chosen words, up to the mask rate, and which word each belongs to."""
         places = np.flatnonzero(ids >= _FIRST_ORDINARY)
-        words = (self.word_starts[ids[places]] | (ids[places - 1] == CLS)).cumsum() - 1
-        sizes = np.bincount(words)
         budget = max(1, round(self.mask_rate * len(places)))
-        order = random.permutation(np.flatnonzero(sizes <= budget))
+        starts = self.word_starts[ids[places]] | (ids[places - 1] == CLS)
+        into_word = places - np.maximum.accumulate(places * starts)
+        words = (into_word % min(_LONGEST_WORD, budget) == 0).cumsum() - 1
+        sizes = np.bincount(words)
+        order = random.permutation(len(sizes))
         chosen = np.isin(words, order[sizes[order].cumsum() <= budget])
         return places[chosen], words[chosen]

@@ -42,7 +42,13 @@ def train_tokenizer(texts: Iterable[list[str]], vocab_size: int, length: int) ->
         ]
     )
     reserved = [*SPECIAL_TOKENS.values(), *_BYTES]
-    trainer = trainers.BpeTrainer(vocab_size=vocab_size, min_frequency=2, special_tokens=reserved, show_progress=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=vocab_size,
+        min_frequency=2,
+        limit_alphabet=vocab_size - len(reserved),
+        special_tokens=reserved,
+        show_progress=False,
+    )
     tokenizer.train_from_iterator(texts, trainer)
 
     # The trainer reserves ids only for special tokens, which the bytes are not: keep its model and drop the rest.

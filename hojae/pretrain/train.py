@@ -15,7 +15,7 @@ from transformers import PreTrainedTokenizerFast
 
 from hojae.corpus.shards import read_split
 from hojae.data.errors import InputError
-from hojae.data.storage import PathLike, read_manifest
+from hojae.data.storage import PathLike, as_path, check_intact
 from hojae.data.terminal import say
 from hojae.encoder.checkpoints import save
 from hojae.encoder.heads import MaskedWords
@@ -36,15 +36,15 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
 
     `options` are the fields of `PretrainSettings`: arch, size, steps and so on.
     """
-    settings, corpus = PretrainSettings(**options), Path(corpus)
-    read_manifest(corpus, "corpus")
+    settings, corpus = PretrainSettings(**options), as_path(corpus)
+    check_intact(corpus, "corpus", "*.parquet")
     if not any(corpus.glob("validation-*.parquet")):
         raise InputError(f"{corpus} has no document to hold out; build it from two or more")
     size, loop = SIZES[settings.size], Loop(settings)
     rate, batch_size = settings.learning_rate or size.learning_rate, settings.batch_size or size.batch_size
     settings = replace(settings, learning_rate=rate, batch_size=batch_size, precision=loop.precision)
 
-    with loop.output(Path(out), "encoder") as folder:
+    with loop.output(as_path(out), "encoder") as folder:
         scratch = folder / "tokens"
         if loop.is_main:
             prepare_tokens(corpus, scratch, settings.vocab_size, size.length)
@@ -53,8 +53,6 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
         train = Passages(scratch / "train")
         batcher = Batcher(size.length, batch_size, settings.mask_rate, word_starts(tokenizer.backend_tokenizer))
         held_out = list(islice(batcher.once(Passages(scratch / "validation")), math.ceil(_HELD_OUT_ROWS / batch_size)))
-        if not any((batch.targets >= 0).any() for batch in held_out):
-            raise InputError(f"{corpus} holds too little text to measure a loss on; build it from more")
 
         torch.manual_seed(settings.seed)
         network = MaskedWords(new_model(settings, len(tokenizer)))

@@ -26,7 +26,8 @@ def chart_features(bars: pd.DataFrame) -> pd.DataFrame:
             for lag in _LAGS
         },
     }
-    return pd.DataFrame(features).replace([np.inf, -np.inf], np.nan)  # a bar can have no volume
+    table = pd.DataFrame(features, dtype=float)
+    return table.mask(table.abs() > 1e30)  # a ratio to a bar with no volume
 
 
 def sentiment_features(bars: pd.DataFrame, news: pd.DataFrame) -> pd.DataFrame:

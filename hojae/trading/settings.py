@@ -8,7 +8,7 @@ from hojae.data.errors import check_range
 @dataclass(frozen=True, kw_only=True)
 class ForecastSettings:
     model: str = "xgboost"
-    start: str | None = None  # the first forecast; by default, once 1,000 bars have closed
+    start: str | None = None  # the first forecast; by default, as soon as there are 200 bars to fit on
     refit_days: int = 180
     barrier: float = 0.0075  # the move that makes a bar long or short
     symbol: str | None = None  # needed when the bars hold several

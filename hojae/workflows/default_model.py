@@ -2,22 +2,25 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from hojae.data.cache import cache_folder, sole_writer
 from hojae.data.storage import digest
 from hojae.data.terminal import say
-from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
+from hojae.finetune.settings import DEFAULT_BASE
 from hojae.finetune.starter import STARTER_FILES
+
+_RECIPE: dict[str, Any] = {"epochs": 4, "label_smoothing": 0.15}  # real news is harder than the starter set
 
 
 def default_model() -> Path:
     """The model's folder. It appears only once whole, and of two processes that want it, one builds and one waits."""
-    recipe = f"{DEFAULT_BASE} {FinetuneSettings()} {digest(*STARTER_FILES)}"
+    recipe = f"{DEFAULT_BASE} {_RECIPE} {digest(*STARTER_FILES)}"
     folder = cache_folder() / "models" / f"default-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     with sole_writer(folder):
         if not folder.exists():
             say(f"Building the default model from {DEFAULT_BASE}; this takes a few minutes, once")
             from hojae.finetune.train import finetune_classifier
 
-            finetune_classifier(STARTER_FILES, folder, base=DEFAULT_BASE)
+            finetune_classifier(STARTER_FILES, folder, base=DEFAULT_BASE, **_RECIPE)
     return folder

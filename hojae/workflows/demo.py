@@ -1,7 +1,6 @@
 """`hojae demo`: every stage once, small."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from hojae.corpus.build import build_corpus
 from hojae.data.errors import InputError
 from hojae.data.formats import Source
 from hojae.data.readers import read_bars, read_labelled, read_news
-from hojae.data.storage import PathLike, check_replaceable
+from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.data.terminal import say
 from hojae.finetune.starter import STARTER_FILES
 from hojae.trading.backtest.run import backtest
@@ -44,7 +43,7 @@ def demo(
 
     Without `bars`, the market is simulated, and starter-set headlines are planted in it as a weak signal.
     """
-    started, folder = time.monotonic(), Path(out)
+    started, folder = time.monotonic(), as_path(out)
     for kind in ("corpus", "encoder", "run"):
         check_replaceable(folder / kind, kind)
     if bars is None:

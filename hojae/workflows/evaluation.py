@@ -6,6 +6,7 @@ from hojae.data.formats import Source
 from hojae.data.readers import read_labelled
 from hojae.data.storage import PathLike
 from hojae.data.text import LABELS
+from hojae.finetune.overlap import text_hashes, trained_on
 from hojae.workflows.sentiment import Sentiment
 
 
@@ -27,4 +28,7 @@ def evaluate(file: Source, model: PathLike | Sentiment | None = None, *, tz: str
     provenance = sentiment.classifier.provenance
     if provenance.in_sample_before and "time" in labelled:
         figures["in_sample_texts"] = int((labelled.time < provenance.in_sample_before).sum())
-    return {"texts": len(labelled), **figures, "notes": provenance.notes()}
+    notes, seen = provenance.notes(), trained_on(sentiment.classifier.folder)
+    if repeats := sum(text in seen for text in text_hashes(labelled)):
+        notes.append(f"The model was trained on {repeats:,} of these texts, which flatters the figures.")
+    return {"texts": len(labelled), **figures, "trained_on_texts": repeats, "notes": notes}

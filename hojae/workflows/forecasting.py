@@ -1,11 +1,10 @@
 """`hojae forecast`: read the files, score the news, and hand both to the study."""
 
-from pathlib import Path
 from typing import Any
 
 from hojae.data.formats import Source
 from hojae.data.readers import read_bars, read_news
-from hojae.data.storage import PathLike, check_replaceable
+from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.trading.forecast.run import ScoredNews, Study
 from hojae.trading.settings import ForecastSettings
 from hojae.workflows.sentiment import Sentiment
@@ -27,11 +26,11 @@ def forecast(
     `options` are the fields of `ForecastSettings`: start, symbol and so on.
     """
     settings = ForecastSettings(**options)
-    check_replaceable(Path(out), "run")
+    check_replaceable(as_path(out), "run")
     study = Study(read_bars(bars, tz), settings)
     if news is None:
-        return study.run(Path(out))
+        return study.run(as_path(out))
     items = study.usable(read_news(news, news_tz or tz))
     scorer = Sentiment.load(sentiment)
     scores = scorer.score(items.title, items.body).assign(known_at=items.known_at)
-    return study.run(Path(out), ScoredNews(scores, scorer.classifier.content_hash, scorer.classifier.provenance))
+    return study.run(as_path(out), ScoredNews(scores, scorer.classifier.content_hash, scorer.classifier.provenance))

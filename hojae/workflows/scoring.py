@@ -1,12 +1,10 @@
 """`hojae score --file`: a table in, the same table with scores out."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from hojae.data.formats import Source, open_table
 from hojae.data.readers import TEXT, read_texts
-from hojae.data.storage import PathLike
+from hojae.data.storage import PathLike, as_path
 from hojae.data.writers import check_writable, write_table
 from hojae.workflows.sentiment import Score, Sentiment
 
@@ -17,7 +15,7 @@ def score_file(file: Source, out: PathLike | None = None, *, model: PathLike | S
     A column of the file's whose name is taken, such as `label`, is kept as `input_label`.
     """
     if out is not None:
-        check_writable(Path(out))
+        check_writable(as_path(out))
     table = open_table(file, [TEXT])
     texts = read_texts(table)
     scores = Sentiment.load(model).score(texts.title, texts.body)
@@ -32,5 +30,5 @@ def score_file(file: Source, out: PathLike | None = None, *, model: PathLike | S
         cells = cells.assign(title=texts.title)
     scored = cells.join(scores).reset_index(drop=True)
     if out is not None:
-        write_table(scored, Path(out))
+        write_table(scored, as_path(out))
     return scored

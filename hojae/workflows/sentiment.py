@@ -1,7 +1,7 @@
 """`hojae.Sentiment`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from hojae.data.errors import InputError
@@ -68,8 +68,8 @@ class Sentiment:
 def _texts(values: Iterable[str | None]) -> list[str]:
     import pandas as pd
 
-    if isinstance(values, pd.DataFrame):
-        raise InputError("expected texts, not a DataFrame; pass its columns, or call hojae.score_file(frame)")
+    if isinstance(values, pd.DataFrame | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"expected texts, not a {type(values).__name__}; for a table, call hojae.score_file")
     texts = [values] if isinstance(values, str) else list(values)
     for place, text in enumerate(texts):
         if not isinstance(text, str) and pd.isna(text) is not True:

@@ -7,6 +7,7 @@ import pytest
 
 import hojae
 from hojae.cli import main
+from hojae.data.formats import open_table
 from hojae.trading.simulated import simulate
 
 
@@ -74,7 +75,7 @@ def test_the_whole_chain(command, easy_labelled):
     assert command("finetune labelled.csv --base encoder --epochs 12 --out model --json")["steps"] == 36
     figures = command("evaluate labelled.csv --model model --json")
     assert figures["confusion"]["bearish"] == {"bullish": 0, "bearish": 24, "neutral": 0}
-    assert figures["in_sample_texts"] == 72
+    assert figures["in_sample_texts"] == figures["trained_on_texts"] == 72
     assert "macro_f1" in command("evaluate labelled.csv --model model")
     assert command("score --model model", "비트코인 급등").startswith("bullish  +0.")
     assert len(command("score --file labelled.csv --model model --json")["scores"]) == 72
@@ -83,6 +84,22 @@ def test_the_whole_chain(command, easy_labelled):
     scored = pd.read_csv("scored.csv")
     assert scored.label.tolist() == scored.input_label.tolist() == easy_labelled.label.tolist()
 
-    assert command("forecast --bars bars.csv --news news.parquet --sentiment model --out run --json")["bars"] == 199
+    assert command("forecast --bars bars.csv --news news.parquet --sentiment model --out run --json")["bars"] == 999
     assert {"total_return", "sharpe", "max_drawdown", "trades"} < set(command("backtest run --json"))
     assert "simulated" in command("backtest run")
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".feather"])
+def test_scoring_keeps_the_users_own_columns(classifier, tmp_path, monkeypatch, suffix):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    rows = [
+        {"id": 1234567890123456789, "title": "비트코인 급등", "price": 1.234e-11, "change": "-3.2%"},
+        {"title": None, "price": 1},
+    ]
+    (tmp_path / "in.json").write_text(json.dumps(rows))
+    hojae.score_file("~/in.json", f"~/out{suffix}", model=classifier)
+    written = open_table(tmp_path / f"out{suffix}", ["title"]).cells
+    assert len(written) == 2
+    assert written.iloc[0][["id", "price", "change", "label"]].map(str).tolist() == [
+        "1234567890123456789", "1.234e-11", "-3.2%", "bullish"
+    ]  # fmt: skip

@@ -30,12 +30,14 @@ def test_a_folder_of_mixed_files_with_the_corpus_inside_it(tmp_path):
     (tmp_path / "page.md").write_bytes("# 제목\n\n비트코인은 암호화폐입니다.".encode("cp949"))
     (tmp_path / "news.csv").write_bytes("time,title,body\n2024-04-11T10:00Z,속보,내용\n".encode())
     (tmp_path / "photo.png").write_bytes(b"\x89PNG")
+    (tmp_path / "package.json").write_text('{"name": "site"}')
     for _ in range(2):
         report = build_corpus(tmp_path, tmp_path / "corpus")
         assert sorted(texts(tmp_path / "corpus")) == ["# 제목\n비트코인은 암호화폐입니다.", "속보\n내용"]
         assert report["dropped"]["duplicate"] == 0
     assert report["last_date"] == "2024-04-11"
-    assert report["skipped_files"] == [str(tmp_path / "photo.png")]
+    assert ["package.json" in report["skipped_files"][0], "photo.png" in report["skipped_files"][1]] == [True, True]
+    assert build_corpus(tmp_path / "corpus", tmp_path / "again") == report | {"skipped_files": []}
 
 
 def test_an_article_whose_title_is_evaluation_text_is_left_out(tmp_path):
@@ -43,6 +45,12 @@ def test_an_article_whose_title_is_evaluation_text_is_left_out(tmp_path):
     report = build_corpus(news, tmp_path, exclude=pd.DataFrame({"title": ["시험용 제목"], "label": "neutral"}))
     assert texts(tmp_path) == ["다른 제목\n본문"]
     assert report["dropped"]["excluded"] == 1
+
+
+def test_an_article_that_quotes_evaluation_text_is_left_out(tmp_path):
+    headline = "비트코인 5000만원 돌파 뒤 하락 후 회복세"
+    news = pd.DataFrame({"text": [f"오늘의 뉴스 ◆{headline} 외", f"{headline[:-1]}력", "시험 이야기"]})
+    assert build_corpus(news, tmp_path, exclude=pd.DataFrame({"title": [headline, "시험"]}))["dropped"]["excluded"] == 1
 
 
 def test_shards_load_in_datasets_and_the_split_is_stable(tmp_path, monkeypatch):

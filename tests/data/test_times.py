@@ -75,6 +75,11 @@ def test_a_date_among_clock_times_is_still_a_date():
     assert known.dt.strftime("%d %H:%M").tolist() == ["18 00:00", "18 00:02", "19 05:02"]
 
 
+def test_a_column_of_midnights_holds_dates():
+    days = news(*(f"2021-01-0{day}T00:00:00Z" for day in (1, 2, 3)))
+    assert (days.known_at - days.time).dt.days.tolist() == [1, 1, 1]
+
+
 def test_a_recorded_receipt_is_kept_and_the_lag_fills_the_rest():
     frame = pd.DataFrame({"time": MOMENT, "title": ["a", "b"], "known_at": ["2021-01-17T07:10:30Z", None]})
     assert (read_news(frame).known_at - MOMENT).dt.seconds.tolist() == [30, 120]

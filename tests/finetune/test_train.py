@@ -1,9 +1,7 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from transformers import AutoConfig, AutoModel, AutoTokenizer, pipeline
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 import hojae
 from hojae.finetune.starter import STARTER_FILES
@@ -47,10 +45,23 @@ def test_the_card_carries_the_last_date_of_any_training_text(classifier, pretrai
     assert Provenance.of(classifier) == Provenance("2000-03-01", undated=True)
     assert "up to 2000-03-01" in (classifier / "README.md").read_text("utf-8")
     earlier = easy_labelled.assign(date="1999-01-01")
-    starter = shutil.copy(min(STARTER_FILES, key=lambda path: path.stat().st_size), tmp_path)
+    starter = hojae.read_labelled(STARTER_FILES[0])[:50]
     hojae.finetune_classifier([earlier, starter], tmp_path / "again", base=classifier, epochs=1)
     assert Provenance.of(tmp_path / "again") == Provenance("2000-03-01", undated=True, hindsight=True)
     assert "model-written and model-labelled" in (tmp_path / "again/README.md").read_text("utf-8")
+
+
+def test_a_base_with_another_label_order_keeps_what_it_knows(classifier, easy_labelled, tmp_path):
+    names = {0: "negative", 1: "neutral", 2: "positive"}
+    model = AutoModelForSequenceClassification.from_pretrained(classifier, id2label=names)
+    for parameter in model.classifier.parameters():
+        parameter.data = parameter.data[[1, 2, 0]]
+    model.save_pretrained(tmp_path / "base")
+    AutoTokenizer.from_pretrained(classifier).save_pretrained(tmp_path / "base")
+    figures = hojae.finetune_classifier(
+        easy_labelled, tmp_path / "out", base=tmp_path / "base", epochs=1, learning_rate=1e-8
+    )
+    assert figures["training_loss"] < 0.5  # chance is 1.1
 
 
 def test_a_missing_label_is_refused(easy_labelled, tmp_path):

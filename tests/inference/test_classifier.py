@@ -43,6 +43,7 @@ def test_every_input_gets_a_row_under_its_own_index(sentiment):
     [
         (lambda sentiment: sentiment(""), "is empty"),
         (lambda sentiment: sentiment(["a"]), "call .score"),
+        (lambda sentiment: sentiment.score({"a": "급등"}), "not a dict"),
         (lambda sentiment: sentiment.score(["a", 3]), "item 1 is 3"),
         (lambda sentiment: sentiment.score(["a"], ["b", "c"]), "one body for each title"),
     ],

@@ -64,3 +64,8 @@ def test_the_seed_decides_the_batches(batcher, passages):
 
     assert torch.equal(ids(1), ids(1))
     assert not torch.equal(ids(1), ids(2))
+
+
+def test_text_without_spaces_is_still_masked(tokenizer, batcher, tmp_path):
+    Passages.write(tmp_path / "one", [["비트코인이급등했다" * 99]], tokenizer, 128)
+    assert all((batch.targets >= 0).any() for batch in batcher.once(Passages(tmp_path / "one")))

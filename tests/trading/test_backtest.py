@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hojae import backtest
+from hojae import InputError, backtest
 from hojae.trading.backtest.ledger import trade
 from hojae.trading.backtest.performance import performance
 from hojae.trading.bars import PERIOD, to_four_hours
@@ -88,6 +88,7 @@ def test_each_order_fills_at_the_open_after_its_forecast(market, study, tmp_path
     assert (np.where(cause.side == "long", 1, -1) * cause.expected_return > 0.0011).all()
     np.testing.assert_allclose(trades.entry_price, bars.set_index("time").open[trades.entry_time])
 
+    assert any("Gaps in the bars: 1, the longest 26 hours" in note for note in figures["notes"])
     assert figures["simulated"]
     assert set(trades.symbol) == {"SIMULATED"}
     assert "<h1>Backtest on a simulated market</h1>" in (tmp_path / "run/report.html").read_text("utf-8")
@@ -102,3 +103,10 @@ def test_the_report_is_offline_and_keeps_text_as_text_even_with_no_trades(market
     assert "never traded" in page
     assert "Backtest on &lt;b&gt;$X" in page
     assert not re.search(r"<(script|link)[^>]* (src|href)=", page)
+
+
+def test_a_run_with_another_runs_forecasts_is_refused(market, study, tmp_path):
+    study("run", market(300, 0.0, 0)[0])
+    study("other", market(300, 0.0, 1)[0])[1].to_parquet(tmp_path / "run/forecasts.parquet")
+    with pytest.raises(InputError, match=r"forecasts\.parquet is missing or has changed"):
+        backtest(tmp_path / "run")

@@ -33,7 +33,7 @@ def test_a_random_walk_yields_no_skill(market, study, tmp_path, seed):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_planted_news_signal_is_found(market, study, seed):
     bars, news = market(10_000, 0.15, seed)
-    figures, forecasts = study("news", bars, news)
+    figures, forecasts = study("news", bars, news, start=str(bars.time[4004]))
     returns = next_returns(bars, forecasts)
     assert news.bullish[1000:].reset_index(drop=True).corr(returns) == pytest.approx(0.15, abs=0.03)
     assert figures["log_loss_gain_interval"][0] > 0
@@ -84,9 +84,8 @@ def test_figures_agree_with_scikit_learn_and_the_saved_model_with_the_last_forec
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "there are 500 4-hour bars"),
-        ({"start": "2000-01-05"}, "200 are needed"),
-        ({"start": "2030-01-01"}, "nothing to forecast"),
+        ({"start": "2000-01-05"}, "start between 2000-02-03 12:00 and 2000-03-14 08:00"),
+        ({"start": "2000-03-23"}, "60 after"),
         ({"start": "soon"}, "no date"),
         ({"model": "oracle"}, "choose one of xgboost"),
     ],
@@ -94,3 +93,9 @@ def test_figures_agree_with_scikit_learn_and_the_saved_model_with_the_last_forec
 def test_an_impossible_study_is_explained(market, study, options, message):
     with pytest.raises(InputError, match=message):
         study("run", market(500, 0.0, 0)[0], **options)
+
+
+def test_a_short_file_is_forecast_and_a_shorter_one_refused(market, study):
+    assert study("run", market(261, 0.0, 0)[0])[0]["bars"] == 60
+    with pytest.raises(InputError, match="there are 259 usable"):
+        study("run", market(260, 0.0, 0)[0])

@@ -1,13 +1,12 @@
 """`hojae backtest`: trade a run's forecasts and add the report to its folder."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hojae.data.storage import PathLike, add_files, read_manifest
+from hojae.data.storage import PathLike, add_files, as_path, check_intact
 from hojae.data.writers import to_csv
 from hojae.trading.backtest.ledger import trade
 from hojae.trading.backtest.performance import performance
@@ -18,8 +17,8 @@ from hojae.trading.settings import Costs
 
 def backtest(run: PathLike, *, fee: float = Costs.fee, slippage: float = Costs.slippage) -> dict[str, Any]:
     """Write report.html and trades.csv into a run from `forecast`, and return the figures beside buy-and-hold's."""
-    folder, costs = Path(run), Costs(fee=fee, slippage=slippage)
-    manifest = read_manifest(folder, "run")
+    folder, costs = as_path(run), Costs(fee=fee, slippage=slippage)
+    manifest = check_intact(folder, "run", "*.parquet")
     forecasts, bars = (pd.read_parquet(folder / f"{name}.parquet") for name in ("forecasts", "bars"))
 
     # The forecast made at a bar's end is traded from the next bar's open.

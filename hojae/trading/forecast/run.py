@@ -10,7 +10,7 @@ import pandas as pd
 from hojae.data.errors import InputError, check_choice
 from hojae.data.storage import new_folder, write_manifest
 from hojae.hub.cards import Provenance
-from hojae.trading.bars import one_symbol, to_four_hours
+from hojae.trading.bars import PERIOD, one_symbol, to_four_hours
 from hojae.trading.features import chart_features, news_bars, sentiment_features
 from hojae.trading.forecast.labels import LABELS, OUTCOMES, UNKNOWN, by_label, next_outcomes
 from hojae.trading.forecast.models import FORECASTERS
@@ -87,6 +87,12 @@ class Study:
         notes = ["The market is simulated: these figures say nothing about a real one."] * figures["simulated"]
         if figures["log_loss_gain_interval"][0] <= 0:
             notes.append("The forecasts show no skill beyond knowing how common each label is.")
+        gaps = (self.bars.time.shift(-1) - self.bars.end)[self.bars.end >= self.first]
+        if len(hours := gaps[gaps >= PERIOD] / pd.Timedelta(hours=1)):
+            notes.append(
+                f"Gaps in the bars: {len(hours)}, the longest {hours.max():,.0f} hours. "
+                "A forecast before a gap is not scored, but its position is held through it."
+            )
         if news:
             notes += news.provenance.notes()
             if figures["in_sample_bars"]:

@@ -11,7 +11,7 @@ from hojae.data.times import parse_moment
 from hojae.trading.forecast.labels import LABELS, OUTCOMES, UNKNOWN, by_label
 from hojae.trading.forecast.models import Fit, Forecaster
 
-_DEFAULT_HISTORY, _LEAST_HISTORY = 1_000, 200  # bars
+_LEAST_HISTORY, _LEAST_TESTED = 200, 60  # bars: to fit on, and to draw an interval from
 PRIORS = [f"prior_{label}" for label in LABELS]
 
 
@@ -44,18 +44,16 @@ class Bundle:
 
 def first_decision(ends: pd.Series, outcomes: pd.DataFrame, start: str | None) -> pd.Timestamp:
     """When forecasts begin. It never depends on how far the bars run, so more bars change no earlier forecast."""
-    if start is None and len(ends) <= _DEFAULT_HISTORY + 1:
+    known_at = outcomes.known_at[outcomes.outcome != UNKNOWN]
+    if len(known_at) < _LEAST_HISTORY + _LEAST_TESTED:
+        raise InputError(f"there are {len(known_at)} usable 4-hour bars; give {_LEAST_HISTORY + _LEAST_TESTED} or more")
+    earliest, latest = known_at.iloc[_LEAST_HISTORY - 1], ends[known_at.index[-_LEAST_TESTED]]
+    first = earliest if start is None else parse_moment("the start", start)
+    if not earliest <= first <= latest:
         raise InputError(
-            f"there are {len(ends)} 4-hour bars and forecasts start after {_DEFAULT_HISTORY}; "
-            f"give more, or --from a date at least {_LEAST_HISTORY} bars in"
+            f"forecasts need {_LEAST_HISTORY} bars before their start and {_LEAST_TESTED} after; "
+            f"start between {earliest:%Y-%m-%d %H:%M} and {latest:%Y-%m-%d %H:%M}"
         )
-    first = ends.iloc[_DEFAULT_HISTORY] if start is None else parse_moment("the start", start)
-    if (history := _known_by(first, outcomes).sum()) < _LEAST_HISTORY:
-        raise InputError(
-            f"{history} 4-hour bars precede {first:%Y-%m-%d} and {_LEAST_HISTORY} are needed; start later or give more"
-        )
-    if not ((ends >= first) & (outcomes.outcome != UNKNOWN)).any():
-        raise InputError(f"the bars end on {ends.iloc[-1]:%Y-%m-%d}, leaving nothing to forecast; start earlier")
     return first
 
 
@@ -68,14 +66,16 @@ def walk_forward(
     refit_days: int,
 ) -> tuple[pd.DataFrame, Bundle]:
     """A forecast for each bar that ends from `first` on, and the bundle that made the last one."""
-    span = pd.Timedelta(days=refit_days)
+    refits = [first]
+    while refits[-1] <= ends.iloc[-1]:  # while history is short, also each time that it has doubled
+        refits.append(refits[-1] + min(pd.Timedelta(days=refit_days), refits[-1] - ends.iloc[0]))
     tested = ends[ends >= first]
-    folds = tested.groupby(first + (tested - first) // span * span)
+    folds = pd.DatetimeIndex(refits).searchsorted(pd.DatetimeIndex(tested), side="right") - 1
     forecasts = []
-    with progress("Forecasting", folds.ngroups) as advance:
-        for moment, times in folds:
-            bundle = Bundle.as_of(moment, fit, features, outcomes)
-            forecasts.append(bundle.forecast(features.loc[times.index]))
+    with progress("Forecasting", len(np.unique(folds))) as advance:
+        for fold in np.unique(folds):
+            bundle = Bundle.as_of(refits[fold], fit, features, outcomes)
+            forecasts.append(bundle.forecast(features.loc[tested.index[folds == fold]]))
             advance(1)
     return tested.to_frame("time").join(pd.concat(forecasts)), bundle
 
