@@ -88,7 +88,7 @@ class Study:
         if figures["log_loss_gain_interval"][0] <= 0:
             notes.append("The forecasts show no skill beyond knowing how common each label is.")
         gaps = (self.bars.time.shift(-1) - self.bars.end)[self.bars.end >= self.first]
-        if len(hours := gaps[gaps >= PERIOD] / pd.Timedelta(hours=1)):
+        if len(hours := gaps[gaps >= PERIOD].dt.total_seconds() / 3600):
             notes.append(
                 f"Gaps in the bars: {len(hours)}, the longest {hours.max():,.0f} hours. "
                 "A forecast before a gap is not scored, but its position is held through it."
