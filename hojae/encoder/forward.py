@@ -71,7 +71,7 @@ def dropout(module: nn.Dropout, states: Tensor) -> Tensor:
         return module(states)
     draws = torch.empty(-(-states.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
     kept = draws[: states.numel()].view(states.shape) >= round((module.p - 0.5) * 2**16)
-    return states * kept.to(states.dtype) / (1 - module.p)
+    return (states * kept.view(torch.uint8).to(states.dtype)).div_(1 - module.p)
 
 
 def _project(states: Tensor, heads: int, *linears: nn.Linear) -> tuple[Tensor, ...]:

@@ -23,13 +23,21 @@ def endless(
         order = np.random.default_rng([seed, epoch]).permutation(len(ids))
         for chosen in np.array_split(order, -(-len(order) // size)):
             lengths = [len(ids[text]) for text in chosen]
-            rows = fill_rows(lengths, max(lengths)) if packs else [[place] for place in range(len(chosen))]
+            width = _cheapest_width(lengths) if packs else max(lengths)
+            rows = fill_rows(lengths, width) if packs else [[place] for place in range(len(chosen))]
             laid = chosen[np.concatenate(rows)]
             inputs = pack(
                 [[ids[text] for text in chosen[row]] for row in rows],
-                max(lengths),
+                width,
                 pad_id,
                 segments and [segments[text] for text in laid],
             )
             firsts = ((inputs.positions == 0) & (inputs.texts >= 0)).flatten().nonzero()[:, 0]
             yield Batch(inputs, firsts, torch.from_numpy(labels[laid]), sum(lengths))
+
+
+def _cheapest_width(lengths: list[int]) -> int:
+    """Wider rows leave less padding but cost more attention. Multiples of 16 keep the shapes few."""
+    narrowest = -(-max(lengths) // 16) * 16
+    widths = range(narrowest, narrowest + 65, 16)
+    return min(widths, key=lambda width: len(fill_rows(lengths, width)) * width * (512 + width))
