@@ -23,7 +23,7 @@ from hojae.workflows.sentiment import Sentiment
 # Invented, and not in the starter set.
 HEADLINES = (
     "대형 연기금, 비트코인 첫 매입…시장 일제히 강세",
-    "거래소 해킹에 출금 전면 중단, 투자심리 급랭",
+    "대형 거래소 해킹 여파로 비트코인 급락, 투자심리 급랭",
     "블록체인 학회, 다음 달 부산서 정기 학술대회",
     "Bitcoin slides as funds log a week of outflows",
 )

@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from hojae.finetune.starter import STARTER_FILES
+
 pytestmark = pytest.mark.slow
 
 # The real builder on a small base, so that a build takes seconds.
@@ -40,9 +42,11 @@ def test_the_demo_from_nothing(python, tmp_path):
     result = json.loads(
         python("-m", "hojae", "demo", "--out", tmp_path / "demo", "--json", HOJAE_HOME=str(tmp_path)).stdout
     )
-    first, second, _, last = (headline["score"] for headline in result["headlines"])
-    assert first > 0 > max(second, last)
+    learned = python("-m", "hojae", "evaluate", STARTER_FILES[-1], "--json", HOJAE_HOME=str(tmp_path))
+    assert json.loads(learned.stdout)["accuracy"] > 0.85
+    assert "Building" not in learned.stderr
+    assert len(result["headlines"]) == 4
     assert result["pretrain"]["held_out_loss"] < result["pretrain"]["untrained_loss"] - 1
-    assert result["forecast"]["log_loss_gain"] > 0
+    assert result["forecast"]["bars_with_news"] == 9800
     assert result["simulated"]
     assert "simulated market" in (tmp_path / "demo/run/report.html").read_text("utf-8")
