@@ -27,6 +27,7 @@ from hojae.inference.texts import encode_texts
 from hojae.training.loop import Loop
 
 _EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 4, 100, 20
+_LEAST_LIMIT = 64  # tokens
 
 
 def finetune_classifier(
@@ -56,15 +57,20 @@ def finetune_classifier(
         rate = settings.learning_rate or 1e-4 * (384 / max(checkpoint.model.config.hidden_size, 128)) ** 1.5
         settings = replace(settings, epochs=epochs, learning_rate=rate, precision=loop.precision)
 
-        texts = encode_texts(checkpoint.plain_tokenizer(), zip(labelled.title, labelled.body, strict=True))
-        # The reader has refused empty rows, so none is filtered out here.
-        batches = endless(checkpoint, list(filter(None, texts)), labels, settings.batch_size, settings.seed)
+        pairs = zip(labelled.title, labelled.body, strict=True)
+        texts = list(filter(None, encode_texts(checkpoint.plain_tokenizer(), pairs)))  # the reader lets no empty row by
+        batches = endless(checkpoint, texts, labels, settings.batch_size, settings.seed)
+        # On input unlike any it has seen a classifier goes blind: one that knows headlines calls every article neutral.
+        checkpoint.tokenizer.model_max_length = max(_LEAST_LIMIT, *map(len, texts))
+        checkpoint.model.config.reads_bodies = bool(((labelled.title != "") & (labelled.body != "")).any())
         network = Classes(checkpoint.model, settings.label_smoothing)
         *_, last = loop.train(network, batches, epochs * steps_per_epoch, rate, steps_per_epoch)
 
         figures = {
             "texts": len(labelled),
             "steps": last.step,
+            "token_limit": checkpoint.tokenizer.model_max_length,
+            "reads_bodies": checkpoint.model.config.reads_bodies,
             "training_loss": last.loss,
             "seconds": last.seconds,
         }

@@ -15,7 +15,7 @@ from hojae.data.cache import cache_folder, sole_writer
 from hojae.data.errors import InputError
 from hojae.data.storage import MANIFEST, PathLike, digest, new_folder, read_manifest, write_manifest
 from hojae.data.terminal import progress, say
-from hojae.data.text import LABELS
+from hojae.data.text import LABELS, one_line
 from hojae.hub.cards import Provenance
 from hojae.hub.download import model_folder
 from hojae.inference.runtime import Runtime, describe_machine
@@ -36,10 +36,13 @@ class Classifier:
             self._runtime = Runtime(folder, export["precision"])
         self.content_hash: str = export["content_hash"]
         self.precision: str = export["precision"]
+        self._reads_bodies: bool = export["reads_bodies"]
         self._order = [export["labels"].index(label) for label in LABELS]
 
     def probabilities(self, titles: Sequence[str], bodies: Sequence[str]) -> np.ndarray:
         """A row of bullish, bearish and neutral for each text; NaN where both title and body are empty."""
+        if not self._reads_bodies:
+            bodies = ["" if one_line(title) else body for title, body in zip(titles, bodies, strict=True)]
         rows: dict[tuple[str, str], int] = {}  # feeds repeat themselves, and each text is scored once
         row_of_each = [rows.setdefault(text, len(rows)) for text in zip(titles, bodies, strict=True)]
         texts, probabilities = list(rows), np.empty((len(rows), len(LABELS)))

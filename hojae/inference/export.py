@@ -60,7 +60,8 @@ def export(source: Path, name: str, folder: Path) -> dict[str, Any]:
     for precision in ("bf16", "fp32") if has_bf16() else ("fp32",):
         gap = np.abs(Runtime(folder, precision).probabilities(probes) - expected).max()
         if gap <= _TOLERANCE[precision]:
-            return {"labels": labels, "precision": precision}
+            reads_bodies = getattr(checkpoint.model.config, "reads_bodies", True)
+            return {"labels": labels, "precision": precision, "reads_bodies": reads_bodies}
     raise InputError(f"{name} scores differently once exported (by {gap:.3f}), so hojae cannot run it; choose another")
 
 

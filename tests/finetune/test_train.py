@@ -29,7 +29,8 @@ def base(request, pretrained, tmp_path):
 
 @pytest.mark.parametrize("base", ["bert", "roberta", "deberta", "distilbert"], indirect=True)
 def test_any_encoder_learns_and_scores_as_the_stock_pipeline_does(base, easy_labelled, tmp_path):
-    hojae.finetune_classifier(easy_labelled, tmp_path / "out", base=base, batch_size=8, epochs=12)
+    with_body = easy_labelled[:3].assign(body="오늘의 시세")
+    hojae.finetune_classifier([easy_labelled, with_body], tmp_path / "out", base=base, batch_size=8, epochs=12)
     assert hojae.evaluate(easy_labelled, tmp_path / "out")["accuracy"] == 1
 
     titles, bodies = ["급", "비트코인 급등 뒤 급락", "시황", "시세 " * 300], ["", "", "이더리움 보합", ""]
@@ -62,6 +63,12 @@ def test_a_base_with_another_label_order_keeps_what_it_knows(classifier, easy_la
         easy_labelled, tmp_path / "out", base=tmp_path / "base", epochs=1, learning_rate=1e-8
     )
     assert figures["training_loss"] < 0.5  # chance is 1.1
+
+
+def test_a_classifier_is_given_only_the_kind_of_text_that_it_learned_from(classifier, sentiment):
+    assert AutoTokenizer.from_pretrained(classifier).model_max_length == 64
+    assert sentiment("시세 " * 64 + "급등") == sentiment("시세 " * 64 + "급락")
+    assert sentiment("비트코인 급등", "긴 본문 " * 200) == sentiment("비트코인 급등") == sentiment("", "비트코인 급등")
 
 
 def test_a_missing_label_is_refused(easy_labelled, tmp_path):
