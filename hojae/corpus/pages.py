@@ -5,12 +5,13 @@ import json
 import math
 import re
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -253,9 +254,15 @@ def _own_times(tree: HtmlElement, title: str) -> tuple[list[str], list[str]]:
     return published, modified
 
 
-def _main_text(tree: HtmlElement) -> str:
-    import trafilatura
+@cache
+def _extractor() -> Callable[..., str | None]:
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # from its downloader, which is never used
+    from trafilatura import extract
 
+    return partial(extract, fast=True, include_comments=False, deduplicate=False)
+
+
+def _main_text(tree: HtmlElement) -> str:
     lxml.etree.strip_elements(tree, "footer", with_tail=False)
     for masthead in tree.xpath(
         "(//header | //div[@id='header'])[not(ancestor::article | ancestor::main | .//article)]"
@@ -270,11 +277,10 @@ def _main_text(tree: HtmlElement) -> str:
         article.tag, article.tail = "article", None
         tree[0].append(article)
     _into_paragraphs(tree)
-    extract = partial(trafilatura.extract, tree, fast=True, include_comments=False, deduplicate=False)
-    text = extract(favor_precision=True) or ""
+    text = _extractor()(tree, favor_precision=True) or ""
     if len(text) < _SHORT:
         # The precise mode leaves out more clutter, but now and then the article too, for a word in its class.
-        loose = extract() or ""
+        loose = _extractor()(tree) or ""
         text = loose if not text or len(loose) > len(text) + _SHORT else text
     return tidy(text)
 
