@@ -1,0 +1,1 @@
+"""A polite, resumable crawler for pages, sitemaps and feeds."""
