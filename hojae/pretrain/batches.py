@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from hojae.encoder.packing import IGNORED, Batch, fill_rows, pack
-from hojae.pretrain.tokenizer import CLS, MASK, PAD, SPECIAL_TOKENS
+from hojae.pretrain.tokenizer.settings import CLS, MASK, PAD, SPECIAL_TOKENS
 from hojae.pretrain.tokens import Passages
 
 _PACKED_TOGETHER = 4_096  # passages

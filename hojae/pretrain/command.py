@@ -8,6 +8,7 @@ from typer import Option
 from hojae.data.command import AsJson, show
 from hojae.pretrain.settings import MODEL_TYPES, SIZES
 from hojae.pretrain.settings import PretrainSettings as Defaults
+from hojae.pretrain.tokenizer.settings import KINDS
 from hojae.training.flags import BatchSize, LearningRate, Precision, Seed, Threads
 
 
@@ -17,6 +18,12 @@ def pretrain(
     arch: Annotated[str, Option(help=", ".join(MODEL_TYPES))] = Defaults.arch,
     size: Annotated[str, Option(help=", ".join(SIZES))] = Defaults.size,
     steps: Annotated[int, Option(help="Optimiser steps.")] = Defaults.steps,
+    tokenizer: Annotated[
+        str | None,
+        Option(
+            help=f"{', '.join(KINDS)}, or a folder from `hojae corpus tokenizer`.  [default: the arch's usual kind]"
+        ),
+    ] = None,
     vocab_size: Annotated[int, Option(help="The most pieces to learn.")] = Defaults.vocab_size,
     mask_rate: Annotated[float, Option(help="The share of pieces to predict.")] = Defaults.mask_rate,
     dropout: Annotated[float, Option(help="Helps when a small corpus is read many times.")] = Defaults.dropout,
@@ -40,6 +47,7 @@ def pretrain(
         arch=arch,
         size=size,
         steps=steps,
+        tokenizer=tokenizer,
         vocab_size=vocab_size,
         mask_rate=mask_rate,
         dropout=dropout,

@@ -5,7 +5,7 @@ from typing import Any
 from transformers import AutoConfig, AutoModelForMaskedLM, PreTrainedModel
 
 from hojae.pretrain.settings import MODEL_TYPES, SIZES, PretrainSettings
-from hojae.pretrain.tokenizer import CLS, PAD, SEP
+from hojae.pretrain.tokenizer.settings import CLS, PAD, SEP
 
 _HEAD_SIZE = 64
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hojae.data.errors import check_choice, check_range
+from hojae.data.storage import PathLike
+from hojae.pretrain.tokenizer.settings import TokenizerSettings
 from hojae.training.settings import TrainingSettings
 
 
@@ -22,6 +24,7 @@ SIZES = {
     "large": Size(24, 1024, 512, 1e-4, 8),
 }
 MODEL_TYPES = {"bert": "bert", "roberta": "roberta", "deberta": "deberta-v2"}  # our names, and transformers'
+USUAL_TOKENIZERS = {"bert": "wordpiece", "roberta": "bpe", "deberta": "unigram"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +32,8 @@ class PretrainSettings(TrainingSettings):
     arch: str = "bert"
     size: str = "tiny"
     steps: int = 1_000
-    vocab_size: int = 32_000  # or as many pieces as the corpus supports
+    tokenizer: PathLike | None = None  # a kind, or a folder from `train_tokenizer`; by default, the usual kind
+    vocab_size: int = TokenizerSettings.vocab_size  # a folder brings its own
     mask_rate: float = 0.15
     dropout: float = 0.0
 
@@ -38,6 +42,6 @@ class PretrainSettings(TrainingSettings):
         check_choice("arch", self.arch, MODEL_TYPES)
         check_choice("size", self.size, SIZES)
         check_range("steps", self.steps, 1)
-        check_range("vocab_size", self.vocab_size, 500)
+        TokenizerSettings(vocab_size=self.vocab_size)  # which checks it
         check_range("mask_rate", self.mask_rate, 0.01, below=1)
         check_range("dropout", self.dropout, 0, below=1)

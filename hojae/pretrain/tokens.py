@@ -1,13 +1,13 @@
 """A split of the corpus, tokenised once to disk and memory-mapped."""
 
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from hojae.pretrain.tokenizer import CLS, SEP
+from hojae.pretrain.tokenizer.encoding import encode
+from hojae.pretrain.tokenizer.settings import CLS, SEP
 
 _COUNTED_AT_ONCE = 2**24
 
@@ -22,20 +22,17 @@ class Passages:
 
     @staticmethod
     def write(path: Path, texts: Iterable[list[str]], tokenizer: Tokenizer, length: int) -> None:
-        tokenizer = Tokenizer.from_str(tokenizer.to_str())
-        tokenizer.encode_special_tokens = True  # a document that mentions [MASK] holds text, not a mask
         room = length - 2
         with (
             path.with_suffix(".ids").open("wb") as ids_file,
             path.with_suffix(".lengths").open("wb") as lengths_file,
         ):
-            for batch in texts:
-                documents = (encoding.ids for encoding in tokenizer.encode_batch_fast(batch, add_special_tokens=False))
-                passages = [
-                    (CLS, *ids[start : start + room], SEP) for ids in documents for start in range(0, len(ids), room)
-                ]
-                np.fromiter(chain.from_iterable(passages), np.int32).tofile(ids_file)
-                np.fromiter(map(len, passages), np.int32).tofile(lengths_file)
+            for ids, sizes in encode(texts, tokenizer):
+                lengths = np.array([min(room, left) for size in sizes.tolist() for left in range(size, 0, -room)], int)
+                ends = lengths.cumsum()
+                edges = np.column_stack([ends - lengths, ends]).ravel()
+                np.insert(ids, edges, np.tile([CLS, SEP], len(lengths))).tofile(ids_file)
+                (lengths + 2).astype(np.int32).tofile(lengths_file)
 
     def __len__(self) -> int:
         return len(self.lengths)

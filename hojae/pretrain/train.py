@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from hojae.corpus.shards import read_split
@@ -23,8 +24,10 @@ from hojae.encoder.packing import Batch
 from hojae.hub.cards import Provenance, describe
 from hojae.pretrain.batches import Batcher
 from hojae.pretrain.models import new_model
-from hojae.pretrain.settings import SIZES, PretrainSettings
-from hojae.pretrain.tokenizer import CLS, SEP, train_tokenizer, word_starts
+from hojae.pretrain.settings import SIZES, USUAL_TOKENIZERS, PretrainSettings
+from hojae.pretrain.tokenizer.rules import word_starts
+from hojae.pretrain.tokenizer.run import learn_tokenizer, open_tokenizer, save_tokenizer
+from hojae.pretrain.tokenizer.settings import CLS, KINDS, SEP, TokenizerSettings
 from hojae.pretrain.tokens import Passages
 from hojae.training.loop import Loop
 
@@ -37,19 +40,22 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
     `options` are the fields of `PretrainSettings`: arch, size, steps and so on.
     """
     settings, corpus = PretrainSettings(**options), as_path(corpus)
+    name = settings.tokenizer or USUAL_TOKENIZERS[settings.arch]
+    given, inherited = _given_tokenizer(name)
     check_intact(corpus, "corpus", "*.parquet")
     if not any(corpus.glob("validation-*.parquet")):
         raise InputError(f"{corpus} has no document to hold out; build it from two or more")
     size, loop = SIZES[settings.size], Loop(settings)
     rate, batch_size = settings.learning_rate or size.learning_rate, settings.batch_size or size.batch_size
-    settings = replace(settings, learning_rate=rate, batch_size=batch_size, precision=loop.precision)
+    settings = replace(settings, tokenizer=name, learning_rate=rate, batch_size=batch_size, precision=loop.precision)
 
     with loop.output(as_path(out), "encoder") as folder:
         scratch = folder / "tokens"
         if loop.is_main:
-            prepare_tokens(corpus, scratch, settings.vocab_size, size.length)
+            chosen = given or learn_tokenizer(corpus, TokenizerSettings(kind=str(name), vocab_size=settings.vocab_size))
+            _write_tokens(corpus, scratch, chosen, size.length)
         loop.accelerator.wait_for_everyone()
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(scratch)
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(scratch, model_max_length=size.length)
         train = Passages(scratch / "train")
         batcher = Batcher(size.length, batch_size, settings.mask_rate, word_starts(tokenizer.backend_tokenizer))
         held_out = list(islice(batcher.once(Passages(scratch / "validation")), math.ceil(_HELD_OUT_ROWS / batch_size)))
@@ -82,17 +88,27 @@ def pretrain_encoder(corpus: PathLike, out: PathLike, **options: Any) -> dict[st
             (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in history))
             save(folder, network.model, tokenizer)
             summary = f"A {settings.size} {settings.arch} encoder, pretrained by masking whole words."
-            describe(folder, "encoder", summary, Provenance.of(corpus), asdict(settings), figures)
+            describe(folder, "encoder", summary, Provenance.of(corpus) | inherited, asdict(settings), figures)
     return figures
 
 
-def prepare_tokens(corpus: Path, folder: Path, vocab_size: int, length: int) -> None:
-    """Train the tokenizer on the training split alone, and tokenise both splits."""
-    say("Training the tokenizer")
-    tokenizer = train_tokenizer(read_split(corpus, "train"), vocab_size, length)
-    tokenizer.save_pretrained(folder)
+def _given_tokenizer(name: PathLike) -> tuple[Tokenizer | None, Provenance]:
+    """The tokenizer in a folder. A kind has none yet, and adds no text to the corpus's."""
+    if name in KINDS:
+        return None, Provenance()
+    if not as_path(name).is_dir():
+        raise InputError(
+            f"tokenizer is {str(name)!r}; choose one of {', '.join(KINDS)}, or a folder from `hojae corpus tokenizer`"
+        )
+    return open_tokenizer(as_path(name))
+
+
+def _write_tokens(corpus: Path, folder: Path, tokenizer: Tokenizer, length: int) -> None:
+    say("Tokenising the corpus")
+    folder.mkdir()
+    save_tokenizer(folder, tokenizer)
     for split in ("train", "validation"):
-        Passages.write(folder / split, read_split(corpus, split), tokenizer.backend_tokenizer, length)
+        Passages.write(folder / split, read_split(corpus, split), tokenizer, length)
 
 
 def _unigram_loss(counts: np.ndarray, held_out: Sequence[Batch]) -> float:

@@ -3,17 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from transformers import AutoTokenizer
 
 from hojae.corpus.shards import read_split
 from hojae.pretrain.batches import Batcher
-from hojae.pretrain.tokenizer import CLS, MASK, PAD, SEP, word_starts
+from hojae.pretrain.tokenizer.rules import word_starts
+from hojae.pretrain.tokenizer.settings import CLS, MASK, PAD, SEP
 from hojae.pretrain.tokens import Passages
-
-
-@pytest.fixture(scope="module")
-def tokenizer(pretrained):
-    return AutoTokenizer.from_pretrained(pretrained("bert")).backend_tokenizer
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +51,21 @@ def test_a_pass_holds_every_token_and_masks_whole_words(batcher, passages):
     assert np.array_equal(np.bincount(torch.cat(originals), minlength=len(counts)), counts)
     assert picked / counts[MASK:].sum() == pytest.approx(0.15, abs=0.005)
     assert masks / picked == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_word_is_masked_with_its_particle(tokenizer, tmp_path):
+    Passages.write(tmp_path / "one", [["비트코인이 급등했다"] * 400], tokenizer, 128)
+    batch = next(Batcher(128, 16, 0.15, word_starts(tokenizer)).once(Passages(tmp_path / "one")))
+    assert set(tokenizer.decode(batch.targets[batch.targets >= 0].tolist()).split()) == {"비트코인이", "급등했다"}
+
+
+def test_passages_are_the_plain_ids_cut_to_length(tokenizer, tmp_path):
+    texts = ["", *("비트코인 " * words for words in (1, 5, 6, 7, 12, 13)), " "]
+    Passages.write(tmp_path / "one", [texts, [""]], tokenizer, 8)
+    documents = [tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+    expected = [[CLS, *ids[start : start + 6], SEP] for ids in documents for start in range(0, len(ids), 6)]
+    passages = Passages(tmp_path / "one")
+    assert [passages[index].tolist() for index in range(len(passages))] == expected
 
 
 def test_the_seed_decides_the_batches(batcher, passages):

@@ -1,20 +1,25 @@
 import json
 import os
-import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from hojae import InputError, pretrain_encoder
+from hojae import InputError, build_corpus, pretrain_encoder, train_tokenizer
 from hojae.encoder.heads import MaskedWords
 from hojae.encoder.packing import Batch, pack
+from hojae.hub.cards import Provenance
 from hojae.pretrain.settings import MODEL_TYPES
 
 TEXT = "[속보] 美 SEC, BTC가 1,234.5% 급등…똠방각하 ㅋㅋㅠㅠ 10² 🚀"
 BRIEFLY = ("--steps", 4, "--batch-size", 4, "--vocab-size", 2000, "--json")
+
+
+def _plain_tokenizer(folder):
+    return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
 
 @pytest.mark.parametrize("arch", MODEL_TYPES)
@@ -35,18 +40,34 @@ def test_held_out_loss_falls(pretrained, arch):
     assert lines[0]["held_out_loss"] - 0.3 > lines[1]["held_out_loss"] > lines[2]["held_out_loss"]
 
 
-@pytest.mark.parametrize("arch", MODEL_TYPES)
-def test_the_tokenizer_loses_nothing_and_is_the_same_however_loaded(pretrained, arch):
-    tokenizer = AutoTokenizer.from_pretrained(pretrained(arch))
-    ids = tokenizer(TEXT)["input_ids"]
-    assert ids == tokenizer(unicodedata.normalize("NFD", TEXT))["input_ids"]
-    assert ids == Tokenizer.from_file(str(pretrained(arch) / "tokenizer.json")).encode(TEXT).ids
-    assert tokenizer.decode(ids, skip_special_tokens=True) == TEXT
-    pieces = tokenizer.convert_ids_to_tokens(tokenizer("비트코인 [MASK] 비트코인")["input_ids"])
-    assert pieces == ["[CLS]", "▁비트코인", "[MASK]", "▁비트코인", "[SEP]"]
+@pytest.mark.parametrize(("arch", "model"), [("bert", "WordPiece"), ("roberta", "BPE"), ("deberta", "Unigram")])
+def test_each_architecture_has_its_usual_tokenizer(pretrained, arch, model):
+    tokenizer, plain = AutoTokenizer.from_pretrained(pretrained(arch)), _plain_tokenizer(pretrained(arch))
+    assert type(plain.model).__name__ == model
+    assert tokenizer(TEXT)["input_ids"] == plain.encode(TEXT).ids
 
 
-@pytest.mark.parametrize("option", [{"arch": "gpt"}, {"size": "huge"}, {"steps": 0}, {"mask_rate": 1.5}])
+def test_another_kind_of_tokenizer_can_be_chosen(corpus, tmp_path):
+    pretrain_encoder(corpus, tmp_path, tokenizer="unigram", steps=1, batch_size=32, vocab_size=600)
+    assert type(_plain_tokenizer(tmp_path).model).__name__ == "Unigram"
+
+
+def test_a_tokenizer_folder_brings_its_vocabulary_and_its_dates(corpus, tmp_path):
+    titles = ["비트코인 가격이 사상 최고치를 다시 넘어섰다", "이더리움 거래량은 지난주보다 크게 줄어들었다"]
+    build_corpus(pd.DataFrame({"title": titles, "time": "2031-05-06T12:00Z"}), tmp_path / "later")
+    train_tokenizer(tmp_path / "later", tmp_path / "tokenizer", kind="bpe", vocab_size=600)
+    pretrain_encoder(corpus, tmp_path / "out", tokenizer=tmp_path / "tokenizer", steps=1, batch_size=32)
+    assert _plain_tokenizer(tmp_path / "out").get_vocab() == _plain_tokenizer(tmp_path / "tokenizer").get_vocab()
+    assert Provenance.of(tmp_path / "out") == Provenance.of(corpus) | Provenance("2031-05-06")
+
+    (tmp_path / "tokenizer/tokenizer.json").write_text("{}")
+    with pytest.raises(InputError, match="has changed"):
+        pretrain_encoder(corpus, tmp_path / "out", tokenizer=tmp_path / "tokenizer")
+
+
+@pytest.mark.parametrize(
+    "option", [{"arch": "gpt"}, {"size": "huge"}, {"steps": 0}, {"mask_rate": 1.5}, {"tokenizer": "bep"}]
+)
 def test_a_bad_setting_is_refused_before_any_work(tmp_path, option):
     with pytest.raises(InputError, match=f"{next(iter(option))} is"):
         pretrain_encoder("nowhere", tmp_path / "out", **option)
