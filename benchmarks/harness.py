@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, a clock, and a process of its own for each contender."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hojae import InputError
+from hojae.data.cache import cache_folder
 
 
 def data(name: str) -> Path:
@@ -33,6 +35,16 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
 
 def python(*arguments: object) -> None:
     subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=sys.stderr)
+
+
+def peer_python(*requirements: str) -> Path:
+    """The interpreter of an environment that holds a peer, which is installed on first use."""
+    folder = cache_folder() / "peers" / hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
+    if not (folder / "installed").exists():
+        python("-m", "venv", "--clear", folder)
+        python("-m", "pip", "--python", folder / "bin/python", "install", "--quiet", *requirements)
+        (folder / "installed").touch()
+    return folder / "bin/python"
 
 
 def apart(function: Callable[..., Any], *arguments: object) -> Any:

@@ -10,11 +10,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from hojae.corpus.build import build_corpus as build_corpus
+    from hojae.corpus.crawl.run import crawl as crawl
     from hojae.data.errors import InputError as InputError
     from hojae.data.readers import read_bars as read_bars
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
     from hojae.finetune.train import finetune_classifier as finetune_classifier
+    from hojae.pretrain.tokenizer.run import train_tokenizer as train_tokenizer
     from hojae.pretrain.train import pretrain_encoder as pretrain_encoder
     from hojae.trading.backtest.run import backtest as backtest
     from hojae.workflows.demo import demo as demo
@@ -30,6 +32,7 @@ _MODULES = {
     "Sentiment": "workflows.sentiment",
     "backtest": "trading.backtest.run",
     "build_corpus": "corpus.build",
+    "crawl": "corpus.crawl.run",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluation",
     "finetune_classifier": "finetune.train",
@@ -39,6 +42,7 @@ _MODULES = {
     "read_labelled": "data.readers",
     "read_news": "data.readers",
     "score_file": "workflows.scoring",
+    "train_tokenizer": "pretrain.tokenizer.run",
 }
 __all__ = list(_MODULES)
 

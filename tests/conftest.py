@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+import threading
 
 import pandas as pd
 import pytest
 
 import hojae
 from hojae.finetune.starter import STARTER_FILES
+from tests.loopback_hub import Hub
 
 TONES = {"bullish": "급등", "bearish": "급락", "neutral": "보합"}
 
@@ -69,3 +71,12 @@ def python():
         return done
 
     return run
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """A hub on loopback, which a process reaches when given `hub.environment`."""
+    with Hub(tmp_path / "hf") as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()

@@ -1,12 +1,16 @@
 """The `hojae` command. Each subcommand parses flags, makes one Python call and prints what it returns."""
 
 from hojae.cli import markets, text
+from hojae.cli.build import build
+from hojae.cli.crawl import crawl
 from hojae.cli.demo import demo
+from hojae.cli.tokenizer import tokenizer
 from hojae.data.command import new_app, run
 from hojae.pretrain.command import pretrain
 
-corpus = new_app("Build a corpus for pretraining.\n\nExample: hojae corpus build news.csv --out corpus")
-corpus.command()(text.build)
+corpus = new_app("Collect and clean text for pretraining.\n\nExample: hojae corpus build news.csv --out corpus")
+for step in (crawl, build, tokenizer):
+    corpus.command()(step)
 
 app = new_app("From Korean crypto text to a trade.\n\nExample: hojae demo")
 app.add_typer(corpus, name="corpus")

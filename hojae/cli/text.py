@@ -1,4 +1,4 @@
-"""Commands on text: corpus build, finetune, evaluate and score."""
+"""Commands on text: finetune, evaluate and score."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,21 +14,6 @@ from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
 from hojae.training.flags import LearningRate, Precision, Seed, Threads
 
 Model = Annotated[str | None, Option(help="A classifier's folder or hub id.  [default: the default model]")]
-
-
-def build(
-    inputs: Annotated[list[Path], Argument(help="Tables, text files and folders of them.")],
-    out: Annotated[Path, Option(help="The folder for the corpus.")],
-    exclude: Annotated[list[Path] | None, Option(help="A file of evaluation text to keep out; repeatable.")] = None,
-    tz: Zone = None,
-    as_json: AsJson = False,
-) -> None:
-    """Normalise and de-duplicate text into Parquet shards.
-
-    \b
-    Example: hojae corpus build pages/ news.csv --exclude test.csv --out corpus
-    """
-    show(hojae.build_corpus(inputs, out, exclude=exclude or (), tz=tz), as_json)
 
 
 def finetune(

@@ -1,6 +1,7 @@
 """The one error that means "your input is wrong" rather than "hojae is wrong"."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -21,3 +22,9 @@ def check_range(name: str, value: float | None, least: float, below: float = flo
     if value is not None and not least <= value < below:
         limit = "" if below == float("inf") else f" and below {below:g}"
         raise InputError(f"{name} is {value!r}; it must be at least {least:g}{limit}")
+
+
+def check_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise InputError(f"this needs {module}; in hojae's clone, run: pip install '.[{extra}]'")

@@ -1,149 +1,101 @@
-"""Opening CSV, TSV, Excel, JSON, JSON Lines, Parquet and Feather as one kind of table."""
+"""Opening CSV, TSV, Excel, JSON, JSON Lines, Parquet and Feather as one kind of table, whole or block by block."""
 
-import csv
-import io
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.feather
+import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
+from hojae.data.delimited import read_delimited
 from hojae.data.errors import InputError, NothingToReadError
+from hojae.data.files import suffix_of, text_blocks
 from hojae.data.storage import PathLike, as_path
-from hojae.data.table import Table, as_text, has_columns
+from hojae.data.table import HEADER_WITHIN, Request, Table, as_text, has_columns
 
 Source = PathLike | pd.DataFrame
-
-_HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
-_LARGEST_CELL = 2**31 - 1
 
 
 def as_list(sources: Source | Sequence[Source]) -> list[Source]:
     return [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def read_text(path: Path) -> str:
-    raw = pa.input_stream(str(path)).read()  # unpacks .gz
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp949", "cp1252"]).best()
-    if match is None:
-        raise InputError(f"{path} is not readable text; save it as UTF-8")
-    return str(match).removeprefix("\ufeff")
-
-
 def open_table(source: Source, needed: Sequence[str]) -> Table:
     """Read a file or wrap a DataFrame. `needed` names the columns by which the header is recognised."""
     if isinstance(source, pd.DataFrame):
-        return _table("the DataFrame", _numbered(source))
-    path = as_path(source)
+        return next(as_tables("the DataFrame", [numbered(source)]))
+    return next(open_tables(as_path(source), Request(needed, None, _refuse)))
+
+
+def open_tables(path: Path, request: Request) -> Iterator[Table]:
+    """The blocks of a table, in order."""
     if not path.is_file():
         raise InputError(f"{path} is not a file; check the path")
     if suffix_of(path) not in TABLE_FORMATS:
         raise NothingToReadError(f"{path} is of no known format; save it as one of {', '.join(TABLE_FORMATS)}")
     try:
-        return _table(str(path), TABLE_FORMATS[suffix_of(path)](path, needed))
+        yield from as_tables(str(path), TABLE_FORMATS[suffix_of(path)](path, request))
     except (pa.ArrowException, CalamineError, OSError) as error:
         raise InputError(f"{path} cannot be read as {suffix_of(path)} ({error}); save it again") from None
 
 
-def _table(name: str, cells: pd.DataFrame) -> Table:
-    blank = cells.index
-    for place in range(cells.shape[1]):
-        column = cells.iloc[:, place].loc[blank]
-        blank = blank[(as_text(column) == "" if column.dtype.kind == "O" else column.isna()).to_numpy()]
-    if len(blank) == len(cells):
+def as_tables(name: str, frames: Iterable[pd.DataFrame]) -> Iterator[Table]:
+    """The frames without their blank rows."""
+    has_rows = False
+    for cells in frames:
+        blank = cells.index
+        for place in range(cells.shape[1]):
+            column = cells.iloc[:, place].loc[blank]
+            blank = blank[(as_text(column) == "" if column.dtype.kind == "O" else column.isna()).to_numpy()]
+        if len(blank) < len(cells):
+            has_rows = True
+            yield Table(name, cells.drop(blank) if len(blank) else cells)
+    if not has_rows:
         raise NothingToReadError(f"{name} has no rows; it needs a header and at least one row below it")
-    return Table(name, cells.drop(blank) if len(blank) else cells)
 
 
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+def numbered(frame: pd.DataFrame, first_row: int = 1) -> pd.DataFrame:
     if isinstance(frame.index, pd.DatetimeIndex) or any(frame.index.names):
         frame = frame.rename_axis([name or "time" for name in frame.index.names])
         frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns), allow_duplicates=True)
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return frame.set_axis(pd.RangeIndex(first_row, first_row + len(frame)))
 
 
-def _delimited(path: Path, needed: Sequence[str]) -> pd.DataFrame:
-    text = read_text(path)
-    lines = list(islice(io.StringIO(text[:1_000_000], newline=""), _HEADER_WITHIN)) or [""]
-    delimiters = "\t,;|" if suffix_of(path) == ".tsv" else ",\t;|"
-    csv.field_size_limit(_LARGEST_CELL)
-    candidates = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-        for number, line in enumerate(lines)
-        for delimiter in delimiters
-    ]
-    fitting = [candidate for candidate in candidates if has_columns(candidate[2], needed)]
-    # The widest wins, so that a title row saying "Headline" is not taken for the header.
-    above, delimiter, header = max(fitting or candidates[:4], key=lambda candidate: len(candidate[2]))
-    body = text[sum(map(len, lines[: above + 1])) :]
-    if not body.strip() or not header:
-        return pd.DataFrame(columns=header)
-    first_row = above + 2
-
-    if (rows := _split_regular(body, delimiter, len(header))) is not None:
-        return rows.set_axis(header, axis=1).set_axis(range(first_row, first_row + len(rows)))
-    records = _split(path, body, delimiter, first_row)
-    for number, record in enumerate(records, first_row):
-        misplaced = record if len(record) < len(header) else record[len(header) :]
-        if fitting and "".join(misplaced).strip():
-            raise InputError(
-                f"{path}, row {number}: {len(record)} cells under {len(header)} headers, in "
-                f"{delimiter.join(record)[:60]!r}; give each row every cell, and quote text that holds {delimiter!r}"
-            )
-    padded = [(record + [""] * len(header))[: len(header)] for record in records]
-    return pd.DataFrame(padded, range(first_row, first_row + len(padded)), header, dtype="str")
+def from_arrow(batches: Iterable[pa.Table | pa.RecordBatch]) -> Iterator[pd.DataFrame]:
+    first_row = 1
+    for batch in batches:
+        yield numbered(batch.to_pandas(integer_object_nulls=True), first_row)
+        first_row += len(batch)
 
 
-def _split_regular(body: str, delimiter: str, width: int) -> pd.DataFrame | None:
-    """Ten times faster than `_split`, but only for even rows whose quotes all enclose whole cells."""
-    content = pa.scalar(body, pa.large_string())
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\r\n]*)'
-    if '"' in body and not pc.match_substring_regex(content, rf"^(?:{cell}[{delimiter}\r\n])*{cell}$").as_py():
-        return None
-    names = [str(place) for place in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            content.as_buffer(),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in body),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).to_pandas()
-    except pa.ArrowInvalid:
-        return None
+def _refuse(problem: str) -> NoReturn:
+    raise InputError(problem)
 
 
-def _split(path: Path, body: str, delimiter: str, first_row: int) -> list[list[str]]:
-    records: list[list[str]] = []
-    try:
-        # Strict, or a headline's unclosed quote would swallow the rows after it.
-        records.extend(
-            csv.reader(io.StringIO(body, newline=""), delimiter=delimiter, strict=True, skipinitialspace=True)
+def _parquet(path: Path, request: Request) -> Iterator[pd.DataFrame]:
+    with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        if request.block is None or not file.metadata.num_rows:
+            yield from from_arrow([file.read()])
+            return
+        sample = next(file.iter_batches(100))
+        yield from from_arrow(file.iter_batches(min(50_000, 1 + request.block * len(sample) // (1 + sample.nbytes))))
+
+
+def _feather(path: Path, request: Request) -> Iterator[pd.DataFrame]:
+    with pa.OSFile(str(path)) as stream:
+        file = pa.ipc.open_file(stream)
+        yield from from_arrow(
+            [file.read_all()] if request.block is None else map(file.get_batch, range(file.num_record_batches))
         )
-    except csv.Error:
-        if delimiter == "\t":  # TSV is often written with no quoting, and headlines often open with a quote
-            return [line.split("\t") for line in re.split("\r\n|\r|\n", body)]
-        raise InputError(
-            f"{path}, row {first_row + len(records)}: a quotation mark does not enclose a whole cell; "
-            "put the cell in quotes and double those inside it"
-        ) from None
-    return records
 
 
-def _workbook(path: Path, needed: Sequence[str]) -> pd.DataFrame:
+def _workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
     workbook = CalamineWorkbook.from_path(path)
     sheets = {
         name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
@@ -151,7 +103,7 @@ def _workbook(path: Path, needed: Sequence[str]) -> pd.DataFrame:
     }
     headers = {}
     for name, rows in sheets.items():
-        fitting = [number for number, row in enumerate(rows[:_HEADER_WITHIN]) if has_columns(row, needed)]
+        fitting = [number for number, row in enumerate(rows[:HEADER_WITHIN]) if has_columns(row, request.needed)]
         if fitting:
             headers[name] = max(fitting, key=lambda number: sum(cell != "" for cell in rows[number]))
     if len(headers) > 1:
@@ -160,12 +112,17 @@ def _workbook(path: Path, needed: Sequence[str]) -> pd.DataFrame:
     header, *rows = sheets[name][above:] or [[]]
     # Excel keeps no integers, so the headline 2024 would otherwise read 2024.0.
     cells = [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    return pd.DataFrame(cells, range(above + 2, above + 2 + len(cells)), list(map(str, header)), dtype="str")
+    yield pd.DataFrame(cells, range(above + 2, above + 2 + len(cells)), list(map(str, header)), dtype="str")
 
 
-def _json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
-    """One or more JSON values in a row, which covers JSON Lines under either suffix."""
-    text, decoder, space = read_text(path), json.JSONDecoder(), re.compile(r"\s*")
+def _json(path: Path, request: Request) -> Iterator[pd.DataFrame]:
+    """JSON or JSON Lines, under either suffix. Only lines can be read in blocks."""
+    blocks = text_blocks(path, request.block)
+    first = next(blocks)
+    if re.search(r"(?m)^\{.*\}\s*^\{", first):
+        yield from _json_lines(path, chain([first], blocks), request)
+        return
+    text, decoder, space = first + "".join(blocks), json.JSONDecoder(), re.compile(r"\s*")
     values, place = [], len(text) - len(text.lstrip())
     while place < len(text):
         try:
@@ -174,11 +131,29 @@ def _json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}); mend that line") from None
         values.append(value)
         place = gap.end() if (gap := space.match(text, place)) else place
-    records = _records(values[0], needed) if len(values) == 1 else values
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise InputError(f"{path}, row {number}: {str(record)[:60]!r} has no field names; write it as an object")
-    return _numbered(pd.DataFrame(records, dtype=object))  # a float would round a long id
+    records = _records(values[0], request.needed) if len(values) == 1 else values
+    yield _frame(path, dict(enumerate(records, 1)), request)
+
+
+def _json_lines(path: Path, blocks: Iterable[str], request: Request) -> Iterator[pd.DataFrame]:
+    first_line = 1
+    for block in blocks:
+        lines, records = block.split("\n"), {}
+        for number, line in enumerate(lines, first_line):
+            try:
+                records[number] = json.loads(line)
+            except json.JSONDecodeError as error:
+                if line.strip():
+                    request.on_bad_row(f"{path}, line {number}: not JSON ({error.msg}); mend that line")
+        yield _frame(path, records, request)
+        first_line += len(lines) - 1
+
+
+def _frame(path: Path, rows: dict[int, Any], request: Request) -> pd.DataFrame:
+    for number in [number for number, record in rows.items() if not isinstance(record, dict)]:
+        shown = str(rows.pop(number))[:60]
+        request.on_bad_row(f"{path}, row {number}: {shown!r} has no field names; write it as an object")
+    return pd.DataFrame(list(rows.values()), list(rows), dtype=object)  # a float would round a long id
 
 
 def _records(value: Any, needed: Sequence[str]) -> list[Any]:
@@ -191,16 +166,14 @@ def _records(value: Any, needed: Sequence[str]) -> list[Any]:
     return fitting[0] if len(fitting) == 1 else [value]  # an API's envelope, or a single record
 
 
-TABLE_FORMATS: dict[str, Callable[[Path, Sequence[str]], pd.DataFrame]] = {
-    ".csv": _delimited,
-    ".tsv": _delimited,
+TABLE_FORMATS: dict[str, Callable[[Path, Request], Iterator[pd.DataFrame]]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
     ".xlsx": _workbook,
     ".xls": _workbook,
     ".json": _json,
     ".jsonl": _json,
     ".ndjson": _json,
-    ".parquet": lambda path, needed: _numbered(
-        pd.read_parquet(path, "pyarrow", to_pandas_kwargs={"integer_object_nulls": True})
-    ),
-    ".feather": lambda path, needed: _numbered(pyarrow.feather.read_feather(path, integer_object_nulls=True)),
+    ".parquet": _parquet,
+    ".feather": _feather,
 }

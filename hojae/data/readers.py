@@ -73,15 +73,20 @@ def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
     return _by_time(bars)
 
 
-def read_texts(table: Table, keep_lines: bool = False) -> pd.DataFrame:
-    """The title and body of each row, in the file's order. A lone text column is the title."""
+def read_texts(table: Table) -> pd.DataFrame:
+    """The title and body of each row, tidied, in the file's order."""
+    title, body = (_tidied(texts) for texts in raw_texts(table))
+    return pd.DataFrame({"title": title.str.replace("\n", " "), "body": body})
+
+
+def raw_texts(table: Table) -> tuple[pd.Series, pd.Series]:
+    """The titles and the bodies as they were saved. A lone text column is the title."""
     title, body = table.find("title"), table.find("body")
     if title is None and body is None:
         table.get("title")
     if title is not None and body is not None and title.name == body.name:
         body = None
-    texts = pd.DataFrame({"title": _text_column(title, table), "body": _text_column(body, table)})
-    return texts if keep_lines else texts.assign(title=texts.title.str.replace("\n", " "))
+    return _text_column(title, table), _text_column(body, table)
 
 
 def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
@@ -90,7 +95,10 @@ def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
     if cells.dtype == object:
         nested = np.array([isinstance(cell, dict | list | np.ndarray) for cell in cells])
         table.refuse(cells, nested, "is a structure; put plain text there")
-    texts = as_text(cells)
+    return as_text(cells)
+
+
+def _tidied(texts: pd.Series) -> pd.Series:
     untidy = texts.str.contains(MAY_BE_UNTIDY)
     texts[untidy] = [tidy(text) for text in texts[untidy].tolist()]
     return texts

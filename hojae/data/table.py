@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from hojae.data.errors import InputError, NothingToReadError
 
+HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
 ZONE_NAMES = {"utc": "UTC", "gmt": "UTC", "kst": "Asia/Seoul"}
 _OFFSET = re.compile(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
 
@@ -22,9 +23,10 @@ HEADERS = {
     "date": "date 날짜 일자 작성일 등록일",
     "clock": "time 시각 시간",
     "known_at": "knownat receivedat",
-    "title": "title headline newstitle 제목 헤드라인 기사제목 뉴스제목 korsentence sentence 문장 text 텍스트",
+    "title": "title headline newstitle 제목 헤드라인 기사제목 뉴스제목 korsentence sentence sentence1 문장 text 텍스트",
     "body": "body content newscontent 본문 내용 기사본문 text description summary",
     "source": "source publisher press 출처 언론사",
+    "origin": "url link origin 링크",
     "label": "label labels sentiment 라벨 레이블 감성 분류",
     "open": "open openprice openingprice 시가 o",
     "high": "high highprice 고가 h",
@@ -58,7 +60,20 @@ def has_columns(headers: Iterable[object], needed: Iterable[str]) -> bool:
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    return cells.astype("str").fillna("").str.strip()
+    try:
+        text = cells.astype("str")
+    except UnicodeEncodeError:  # JSON can hold half of an emoji, where a snippet was cut
+        text = cells.map(lambda cell: str(cell).encode(errors="ignore").decode(), na_action="ignore").astype("str")
+    return text.fillna("").str.strip()
+
+
+@dataclass(frozen=True)
+class Request:
+    """How a file is to be read."""
+
+    needed: Sequence[str]  # the columns by which its header is recognised
+    block: int | None  # about how much to read at once; None for all of it
+    on_bad_row: Callable[[str], None]  # told what is wrong with a row, which is left out if this returns
 
 
 @dataclass(frozen=True)

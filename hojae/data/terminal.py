@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(description: str, total: int, show: bool = True) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None, show: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets a line now and then in place of the animation."""
     if not show:
         yield lambda count: None

@@ -47,7 +47,7 @@ def time_cells(table: Table) -> pd.Series | None:
 
 
 def read_times(table: Table, cells: pd.Series, tz: str | None) -> Times:
-    zone = _zone(header_zone(cells.name) or tz)
+    zone = parse_zone(header_zone(cells.name) or tz)
     clock, offset = _clock_and_offset(table, cells)
 
     # Spreadsheets and DataFrames store a date as its midnight, so a column of midnights holds dates.
@@ -86,7 +86,7 @@ def parse_moment(name: str, value: str) -> pd.Timestamp:
     return moment
 
 
-def _zone(name: str | None) -> tzinfo | None:
+def parse_zone(name: str | None) -> tzinfo | None:
     try:
         return pd.Timestamp("2000-01-01", tz="Asia/Seoul" if name == "KST" else name).tzinfo
     except (KeyError, ValueError, OSError):

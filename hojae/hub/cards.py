@@ -1,5 +1,6 @@
 """What a model was trained on, kept in its manifest and told in its card."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -75,14 +76,21 @@ def describe(
         "## Dates",
         " ".join(provenance.notes()),
         "## Settings",
-        _table(settings),
+        table_of(settings),
         "## Figures",
-        _table(figures),
+        table_of(figures),
     ]
     (folder / "README.md").write_text("\n\n".join(card) + "\n", encoding="utf-8")
     write_manifest(folder, kind, provenance=asdict(provenance), settings=settings, figures=figures)
 
 
-def _table(values: Mapping[str, Any]) -> str:
-    rows = (f"| {name} | {f'{value:.6g}' if isinstance(value, float) else value} |" for name, value in values.items())
+def table_of(values: Mapping[str, Any]) -> str:
+    rows = (f"| {_cell(name)} | {_cell(value)} |" for name, value in values.items())
     return "\n".join(("| Name | Value |", "|---|---|", *rows))
+
+
+def _cell(value: object) -> str:
+    """A source's name is the user's text, and must not become markup."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return re.sub(r"([\\`*\[\]<>|&])", r"\\\1", " ".join(str(value).split()))

@@ -126,6 +126,17 @@ def test_a_site_becomes_rows_and_each_url_is_asked_once(site, crawl, rows, out):
     assert kept.time.dtype == kept.known_at.dtype == "datetime64[us, UTC]"
 
 
+def test_a_corpus_is_built_from_a_crawl(site, crawl, out, build):
+    dated = page(head='<meta property="article:published_time" content="2024-03-05T09:30+09:00">')
+    site.pages = {"/": page("/dated"), "/dated": dated}
+    crawl()
+    corpus = build(out)
+    assert corpus["dropped"] == {"duplicate": 1}
+    assert corpus["rows"][["text", "source", "origin", "time"]].to_numpy().tolist() == [
+        [f"제목\n{TEXT}", site.host, f"{site.url}/dated", pd.Timestamp("2024-03-05 00:30Z")]
+    ]
+
+
 def test_robots_txt_leads_to_sitemaps_only_from_the_root(site, crawl, rows):
     news = "</loc><n:news xmlns:n='n'><n:publication_date>2024-03-05T01:00Z</n:publication_date></n:news><loc>"
     site.pages = {

@@ -3,7 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from hojae.corpus.pages import decode, read_html, read_pdf
+from hojae.corpus.pages.html import decode, read_html
+from hojae.corpus.pages.pdf import read_pdf
 from hojae.data.errors import InputError, NothingToReadError
 from tests.corpus.site import pdf
 
@@ -68,13 +69,12 @@ def test_the_title_loses_the_sites_name(head, heading, title):
 @pytest.mark.parametrize("encoding", ["cp949", "utf-8", "utf-16"])
 def test_korean_is_decoded_whatever_its_label(label, encoding):
     page = html("<p>똠방각하가 비트코인을 샀다.</p>", f'<meta charset="{label}">')
-    assert read_html(page.encode(encoding), charset=label).text == "똠방각하가 비트코인을 샀다."
+    assert read_html(page.encode(encoding)).text == "똠방각하가 비트코인을 샀다."
 
 
-def test_other_encodings_and_stray_bytes():
-    assert decode("ビットコイン".encode("shift_jis"), "shift_jis") == "ビットコイン"
-    assert decode("un café à Séoul".encode("cp1252")) == "un café à Séoul"
-    assert decode(LINES[0].encode() + b"\xff") == LINES[0] + "\ufffd"
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+def test_a_stray_byte_costs_only_itself(encoding):
+    assert decode(LINES[0].encode(encoding) + b"\xff") == LINES[0] + "\ufffd"
 
 
 @pytest.mark.parametrize(
@@ -148,4 +148,4 @@ def test_a_pdf_that_cannot_be_opened_says_why():
 
 
 def test_importing_loads_neither_extractor(python):
-    python("-c", "import sys, hojae.corpus.pages; assert not {'trafilatura', 'pypdfium2', 'pandas'} & set(sys.modules)")
+    python("-c", "import sys, hojae.corpus.build; assert not {'trafilatura', 'pypdfium2'} & set(sys.modules)")

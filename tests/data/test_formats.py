@@ -56,7 +56,7 @@ def test_an_unquoted_tsv_keeps_the_quotes_of_its_headlines(tmp_path):
         ("a.csv", b'title,label\n"open,neutral\nnext,neutral\n', "row 2: a quotation mark"),
         ("a.csv", b"title,title,label\nx,y,neutral\n", "two columns are named 'title'"),
         ("a.csv", b"title,label\nx,neutral\n\ny,1\n", "row 4: label '1' is no label"),
-        ("a.jsonl", b'{"title": "x", "label": "neutral"}\n{"title": \n', "line 3: not JSON"),
+        ("a.jsonl", b'{"title": "x", "label": "neutral"}\n{"title": \n', "line 2: not JSON"),
         ("a.json", b'[{"title": {"rendered": "x"}, "label": "neutral"}]', "row 1: .* is a structure"),
         ("a.json", b"[[1, 2]]", "row 1: .* has no field names"),
         ("a.jsonl.gz", gzip.compress(b"{}" * 999)[:-12], "cannot be read"),

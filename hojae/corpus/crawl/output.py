@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from hojae.corpus.crawl.frontier import Frontier
 from hojae.corpus.crawl.schedule import Host
 from hojae.corpus.crawl.settings import CrawlSettings
+from hojae.corpus.shards import TIME
 from hojae.data import storage
 from hojae.data.errors import InputError
 
@@ -21,8 +22,7 @@ SHARD_CHARACTERS = 16_000_000
 _REPORT = "report.json"
 _SAMPLES = 5
 _OTHER_HOSTS = 20
-_TIME = pa.timestamp("us", "UTC")
-_SCHEMA = pa.schema({"text": pa.string(), "source": pa.string(), "time": _TIME, "known_at": _TIME, "url": pa.string()})
+_SCHEMA = pa.schema({"text": pa.string(), "source": pa.string(), "time": TIME, "known_at": TIME, "url": pa.string()})
 
 
 def claim(folder: Path) -> None:

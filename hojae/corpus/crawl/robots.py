@@ -8,7 +8,7 @@ from protego import Protego
 
 from hojae.corpus.crawl.fetch import AGENT, SkipError, TemporaryError, fetch
 from hojae.corpus.crawl.settings import CrawlSettings
-from hojae.corpus.pages import decode
+from hojae.corpus.pages.html import decode
 
 _LONGEST = 512 * 1024  # bytes; the RFC asks that at least 500 KiB be read
 _FRESH_SECONDS = 86_400

@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from hojae.corpus.crawl.settings import CrawlSettings
-from hojae.corpus.pages import zone_named
 from hojae.data.errors import InputError, check_extra
 from hojae.data.storage import PathLike, as_path
 from hojae.data.terminal import progress
+from hojae.data.times import parse_zone
 
 _REMEDIES = {
     "off_host": "allow the host with --host",
@@ -29,7 +29,7 @@ def crawl(urls: PathLike | Iterable[PathLike], out: PathLike, **settings: Any) -
     The keywords are those of `CrawlSettings`. A second call with the same `out` resumes, or adds what is new.
     """
     chosen = CrawlSettings(**settings)
-    zone_named(chosen.tz)
+    parse_zone(chosen.tz)
     check_extra("crawl", "feedparser", "protego", "urllib3")
     from hojae.corpus.crawl import output
     from hojae.corpus.crawl.frontier import Frontier

@@ -7,8 +7,8 @@ from urllib.parse import quote, urljoin
 
 from urllib3.util import Url, parse_url
 
-from hojae.corpus.pages import decode
 from hojae.data.errors import InputError
+from hojae.data.files import read_text
 from hojae.data.storage import PathLike, as_path
 
 _PORTS = {"http": 80, "https": 443}
@@ -79,7 +79,7 @@ def _seeds(name: str) -> Iterator[str]:
     elif "://" in name or not as_path(name).is_file():
         raise InputError(f"{name!r} is neither an http(s) URL nor a file of them; write it as https://example.com/")
     else:
-        for number, line in enumerate(map(str.strip, decode(as_path(name).read_bytes()).splitlines()), 1):
+        for number, line in enumerate(map(str.strip, read_text(as_path(name)).splitlines()), 1):
             if url := canonical(line):
                 yield url
             elif line and not line.startswith("#"):

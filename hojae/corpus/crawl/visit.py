@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections.abc import Sequence
-from email.message import Message
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -15,7 +14,9 @@ from hojae.corpus.crawl.listings import Link, read_listing
 from hojae.corpus.crawl.robots import refusals
 from hojae.corpus.crawl.settings import CrawlSettings
 from hojae.corpus.crawl.urls import canonical
-from hojae.corpus.pages import Page, decode, parse_html, read_pdf, read_tree
+from hojae.corpus.pages.html import decode, parse_html, read_tree
+from hojae.corpus.pages.page import Page
+from hojae.corpus.pages.pdf import read_pdf
 from hojae.data.text import tidy
 
 Kind = Literal["html", "pdf", "text", "xml"]
@@ -56,10 +57,8 @@ def visit(url: str, settings: CrawlSettings) -> Visit:
         return Visit("unreadable")
 
 
-def _content_type(headers: HTTPHeaderDict) -> tuple[str, str | None]:
-    message = Message()
-    message["Content-Type"] = named = headers.get("Content-Type", "")
-    return re.split("[;,]", named)[0].strip().lower(), message.get_content_charset()
+def _media_type(headers: HTTPHeaderDict) -> str:
+    return re.split("[;,]", headers.get("Content-Type", ""))[0].strip().lower()
 
 
 def _kind(url: str, media_type: str, head: bytes) -> Kind | None:
@@ -74,7 +73,7 @@ def _kind(url: str, media_type: str, head: bytes) -> Kind | None:
 
 
 def _download(url: str, limit: int, response: HTTPResponse) -> bytes:
-    media_type, _ = _content_type(response.headers)
+    media_type = _media_type(response.headers)
     if media_type not in _KINDS and not _VAGUE.match(media_type):
         raise SkipError("other_type")
     if (response.length_remaining or 0) > limit:
@@ -98,15 +97,15 @@ def _unpacked(body: bytes, limit: int) -> bytes:
 
 
 def _read(url: str, reply: Reply, tz: str | None) -> Visit:
-    media_type, charset = _content_type(reply.headers)
+    media_type = _media_type(reply.headers)
     kind, tags = _kind(url, media_type, reply.body[:_HEAD]), reply.headers.getlist("X-Robots-Tag")
-    text = "" if kind == "pdf" else decode(reply.body, charset)
+    text = "" if kind == "pdf" else decode(reply.body)
     if (entries := read_listing(text, tz)) is not None:
         return Visit("nofollow") if "nofollow" in refusals(tags) else Visit("listing", links=entries)
 
     links, base = [], ""
     if kind == "html":
-        tree = parse_html(reply.body, charset)
+        tree = parse_html(reply.body)
         tags = tags + _robots_meta(tree)
         base = canonical(tree.xpath("string(//base/@href)"), url) or ""
         if "nofollow" not in refusals(tags):

@@ -1,0 +1,84 @@
+"""The first stage: a parcel of raw documents becomes a chunk of clean ones, each kept or dropped for a reason."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hojae.corpus.clean.exclusion import overlaps
+from hojae.corpus.clean.markup import strip_markup, strip_wikitext
+from hojae.corpus.clean.notices import mask_contacts, strip_notices
+from hojae.corpus.clean.rules import tidied, where
+from hojae.corpus.clean.survey import survey
+from hojae.corpus.pages.html import read_html
+from hojae.corpus.pages.pdf import read_pdf
+from hojae.corpus.reasons import Reason
+from hojae.data.errors import InputError
+
+SAMPLE_LENGTH = 200  # characters that stay of a dropped document
+
+
+class Cleaning(NamedTuple):
+    """The settings that this stage depends on, so that a rerun with other weights need not repeat it."""
+
+    until: datetime | None
+    keep_undated: bool
+    language: str
+    tz: str | None
+
+
+def clean_parcel(parcel: pa.Table, cleaning: Cleaning, excluded: Path | None) -> pa.Table:
+    raw = extract_pages(parcel.combine_chunks(), cleaning.tz)
+    contents, kinds = raw["content"].chunk(0).cast(pa.large_string()), raw["kind"].chunk(0)
+    texts = clean_texts(contents, kinds)
+    chunk = survey(texts, raw["source"].chunk(0), cleaning.language)
+
+    dropped = {Reason.UNREADABLE: pc.equal(kinds, "unreadable").to_numpy(zero_copy_only=False)}
+    if cleaning.until:
+        dropped[Reason.AFTER_UNTIL] = _is_late(raw, cleaning.until)
+        dropped[Reason.UNDATED] = raw["known_at"].is_null().to_numpy() & (not cleaning.keep_undated)
+    if excluded:
+        dropped[Reason.EXCLUDED] = overlaps(texts, excluded)
+    reasons = np.select(list(dropped.values()), list(dropped), chunk["reason"].to_numpy()).astype(np.int8)
+
+    # A sample shows what there was before cleaning, if cleaning left nothing.
+    texts = where(
+        texts, pa.array(reasons == Reason.EMPTY), lambda _: mask_contacts(contents.filter(reasons == Reason.EMPTY))
+    )
+    is_sample = pa.array((reasons != Reason.KEPT) & (reasons != Reason.UNREADABLE))
+    chunk |= {
+        "text": where(texts, is_sample, lambda some: pc.utf8_slice_codeunits(some, 0, SAMPLE_LENGTH)),
+        "reason": pa.array(reasons),
+        "id": chunk["print"],  # which stays when repeated lines go
+    }
+    return pa.table(chunk | {name: raw[name] for name in ("is_file", "source", "origin", "time", "known_at", "input")})
+
+
+def clean_texts(texts: pa.Array, kinds: pa.Array) -> pa.Array:
+    texts = where(tidied(texts), pc.equal(kinds, "wiki"), strip_wikitext)
+    texts = where(texts, pc.not_equal(kinds, "unreadable"), strip_markup)
+    return tidied(strip_notices(mask_contacts(texts)))
+
+
+def extract_pages(raw: pa.Table, tz: str | None) -> pa.Table:
+    """Put the text and the dates of each HTML page and PDF in place of its bytes."""
+    if not pc.is_in(raw["kind"], pa.array(["html", "pdf"])).combine_chunks().true_count:
+        return raw
+    rows = raw.to_pylist()
+    for row in rows:
+        if row["kind"] in ("html", "pdf"):
+            try:
+                page = read_html(row["content"], tz) if row["kind"] == "html" else read_pdf(row["content"])
+                row |= {"content": page.text.encode(errors="ignore"), "time": page.time, "known_at": page.known_at}
+            except InputError as error:
+                row |= {"content": f"{row['origin']}: {error}".encode(), "kind": "unreadable"}
+    return pa.Table.from_pylist(rows, raw.schema)
+
+
+def _is_late(raw: pa.Table, until: datetime) -> np.ndarray:
+    """A bare date is known at the midnight that ends it, which may be `until` itself."""
+    late = pc.or_kleene(pc.greater(raw["known_at"], until), pc.greater_equal(raw["time"], until))
+    return late.fill_null(False).to_numpy()

@@ -1,0 +1,1 @@
+"""From whatever the user has to parcels of raw documents."""

@@ -1,0 +1,118 @@
+"""The files of an input: below a folder, inside archives, or listed by a corpus or a crawl."""
+
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, NamedTuple
+
+from hojae.data.storage import MANIFEST, check_intact, read_json, read_manifest
+
+ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX/)")
+_DEEPEST = 3  # archives inside archives
+_MOST_EXPANSION = 500  # times an archive's size; text and HTML reach about 10
+_ALWAYS_ALLOWED = 2**26  # bytes
+
+
+class File(NamedTuple):
+    name: str  # from the input's own name down, so that a published corpus tells nothing of the machine
+    path: Path
+
+
+class Unreadable(NamedTuple):
+    name: str
+    problem: str  # starts with the name
+    whole: bool = True  # the file, rather than one of its rows
+
+
+def files(path: Path) -> Iterator[File | Unreadable]:
+    """In name order. A file from an archive exists only until the next one is asked for."""
+    name = path.resolve().name if path.name in ("", "..") else path.name
+    if (path / MANIFEST).exists():
+        manifest = check_intact(path, read_manifest(path, "corpus", "crawl")["kind"], "*.parquet")
+        yield from (File(f"{name}/{shard}", path / shard) for shard in manifest["files"] if shard.endswith(".parquet"))
+    else:
+        yield from _below(name, path, ())
+
+
+def _below(name: str, path: Path, above: tuple[Path, ...]) -> Iterator[File | Unreadable]:
+    if path.is_file():
+        yield from _unpacked(File(name, path), _Allowance(path), 0) if ARCHIVE.search(name) else [File(name, path)]
+    elif not path.is_dir():
+        yield Unreadable(name, f"{name} is neither a file nor a folder")
+    elif (path / MANIFEST).exists():  # of hojae's own results, only a crawl is new text
+        if read_json(path / MANIFEST).get("kind") == "crawl":
+            yield from files(path)
+    elif (real := path.resolve()) not in above:  # a link can lead back up
+        try:
+            children = sorted(path.iterdir())
+        except OSError as error:
+            yield Unreadable(name, f"{name} cannot be opened ({error.strerror})")
+            return
+        for child in children:
+            if not _HIDDEN.search(child.name):
+                yield from _below(f"{name}/{child.name}", child, (*above, real))
+
+
+class _Allowance:
+    """How much more an archive, with the archives inside it, may unpack to."""
+
+    def __init__(self, archive: Path) -> None:
+        self._left = _ALWAYS_ALLOWED + _MOST_EXPANSION * archive.stat().st_size
+
+    def copy(self, member: IO[bytes], path: Path) -> None:
+        with path.open("wb") as copy:
+            while block := member.read(2**20):
+                self._left -= len(block)
+                if self._left < 0:
+                    raise tarfile.ReadError(f"it unpacks to over {_MOST_EXPANSION} times its size")
+                copy.write(block)
+
+
+def _unpacked(archive: File, allowance: _Allowance, depth: int) -> Iterator[File | Unreadable]:
+    if depth == _DEEPEST:
+        yield Unreadable(archive.name, f"{archive.name} lies inside {depth} other archives; unpack those first")
+        return
+    name = None
+    try:
+        with TemporaryDirectory() as scratch:
+            for name, member in _members(archive.path):
+                # Only the suffixes are taken from the member's name, so no name can lead out of the folder.
+                suffixes = re.sub(r"[^\w.-]", "", "".join(PurePosixPath(name).suffixes[-2:]))[-50:]
+                file = File(f"{archive.name}/{name}", Path(scratch, f"member{suffixes}"))
+                allowance.copy(member, file.path)
+                yield from _unpacked(file, allowance, depth + 1) if ARCHIVE.search(name) else [file]
+                file.path.unlink()
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, OSError) as error:
+        where = f" from {name} on" if name else ""
+        yield Unreadable(archive.name, f"{archive.name} cannot be unpacked{where} ({str(error).splitlines()[0]})")
+    else:
+        if name is None:
+            yield Unreadable(archive.name, f"{archive.name} holds no files")
+
+
+def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as zipped:
+            for entry in sorted(zipped.infolist(), key=_name_of):
+                if not entry.is_dir() and not _HIDDEN.search(entry.filename):
+                    with zipped.open(entry) as member:
+                        yield _name_of(entry), member
+    else:
+        with tarfile.open(path, "r|*") as tarred:
+            for item in tarred:
+                if item.isfile() and not _HIDDEN.search(item.name) and (content := tarred.extractfile(item)):
+                    yield item.name.removeprefix("./"), content
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """Korean Windows writes names in cp949, which zipfile shows as cp437."""
+    with suppress(UnicodeError):
+        return entry.filename.encode("cp437").decode("cp949")
+    return entry.filename

@@ -1,0 +1,107 @@
+"""Raw documents in parcels of about equal work. The cuts depend on the inputs alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import groupby, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hojae.corpus.read.inputs import ARCHIVE, Unreadable
+from hojae.corpus.read.pieces import Piece, Rows, Whole, is_hub, read_pieces
+from hojae.corpus.shards import TIME
+from hojae.data.formats import Source
+from hojae.data.storage import as_path
+from hojae.data.table import as_text
+from hojae.data.times import read_times, time_cells
+
+RAW = pa.schema(
+    {
+        "content": pa.large_binary(),
+        "kind": pa.string(),  # text, wiki, html, pdf, or unreadable, in which case the content says why
+        "is_file": pa.bool_(),  # a whole file, rather than a row
+        "source": pa.string(),
+        "origin": pa.string(),
+        "time": TIME,
+        "known_at": TIME,
+        "input": pa.int32(),
+    }
+)
+PARCEL_BYTES = 2**22
+_ROW_BYTES = 100  # what a document costs apart from its length
+_PAGE_COST = 8  # a byte of HTML or PDF, against one of text
+_FILES_AT_ONCE = 16
+
+
+def read_parcels(inputs: Sequence[Source], tz: str | None, until: datetime | None) -> Iterator[pa.Table]:
+    pending, filled = [], 0
+    for number, source in enumerate(inputs):
+        for table in _raw_tables(read_pieces(source, until), number, _folder_name(source), tz):
+            is_page = pc.is_in(table["kind"], pa.array(["html", "pdf"])).to_numpy()
+            costs = pc.binary_length(table["content"]).to_numpy() * np.where(is_page, _PAGE_COST, 1) + _ROW_BYTES
+            totals = np.concatenate([[0], costs.cumsum()])
+            start = 0
+            while start < len(table):
+                stop = min(len(table), int(totals.searchsorted(totals[start] + PARCEL_BYTES - filled)))
+                pending.append(table.take(np.arange(start, stop)))  # a copy: a slice would carry all of `table`
+                filled, start = filled + totals[stop] - totals[start], stop
+                if filled >= PARCEL_BYTES:
+                    yield pa.concat_tables(pending)
+                    pending, filled = [], 0
+    if pending:
+        yield pa.concat_tables(pending)
+
+
+def _folder_name(source: Source) -> str:
+    """The source of files that are one document each: the folder or archive that they came in."""
+    if isinstance(source, pd.DataFrame) or is_hub(source):
+        return ""
+    path = as_path(source).resolve()
+    return path.name if path.is_dir() or ARCHIVE.search(path.name) else path.parent.name
+
+
+def _raw_tables(pieces: Iterable[Piece], number: int, folder: str, tz: str | None) -> Iterator[pa.Table]:
+    for are_rows, alike in groupby(pieces, lambda piece: isinstance(piece, Rows)):
+        while taken := list(islice(alike, 1 if are_rows else _FILES_AT_ONCE)):
+            if isinstance(taken[0], Rows):
+                yield _from_rows(taken[0], number, tz)
+            else:
+                rows = [_from_file(piece) | {"source": _printable(folder), "input": number} for piece in taken]
+                yield pa.Table.from_pylist(rows, RAW)
+
+
+def _from_file(piece: Piece) -> dict[str, object]:
+    if isinstance(piece, Whole):
+        return {"content": piece.content, "kind": piece.kind, "is_file": True, "origin": _printable(piece.name)}
+    assert isinstance(piece, Unreadable)
+    problem = _printable(piece.problem).encode()
+    return {"content": problem, "kind": "unreadable", "is_file": piece.whole, "origin": _printable(piece.name)}
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return name.encode(errors="replace").decode()
+
+
+def _from_rows(rows: Rows, number: int, tz: str | None) -> pa.Table:
+    table, titles, bodies, kind = rows
+    if (has_body := bodies != "").any():
+        titles = titles.mask(has_body, titles.str.replace("\n", " ").str.replace("\r", " ") + "\n" + bodies)
+    name = _printable(table.name).removeprefix("the ")
+    origins = f"{name}, row " + table.cells.index.to_series().astype("str")
+    documents = pd.DataFrame({"content": titles, "kind": kind, "is_file": False, "origin": origins, "input": number})
+    documents["source"] = name if is_hub(name) else name.rpartition("/")[2]
+    for column in ("source", "origin"):
+        if (cells := table.find(column)) is not None:
+            documents[column] = as_text(cells).mask(lambda text: text == "", documents[column])
+
+    documents["time"] = documents["known_at"] = pd.Series(dtype="datetime64[us, UTC]")
+    if (cells := time_cells(table)) is not None:
+        times = read_times(table, cells, tz)
+        documents["time"], documents["known_at"] = times.start, times.end
+    if (cells := table.find("known_at")) is not None:
+        recorded = read_times(table, cells, tz).end
+        documents["known_at"] = documents.known_at.where(recorded.isna() | (documents.known_at > recorded), recorded)
+    return pa.table([pa.array(documents[column.name]).cast(column.type) for column in RAW], RAW)
