@@ -58,6 +58,7 @@ def test_no_character_is_unknown(tokenizer):
 def test_syllables_stay_whole(tokenizer):
     common = [syllable for syllable in map(chr, range(0xAC00, 0xD7A4)) if len(syllable.encode("euc-kr")) == 2]
     assert len(common) == 2350
+    common += "ㅋㅋㅠㅠㆍ"
     assert "".join(pieces(tokenizer, "".join(common))) == "".join(common)
     # Only a piece that is no more than part of one character may fail to decode.
     alone = tokenizer.decode_batch([[piece] for piece in range(tokenizer.get_vocab_size())])

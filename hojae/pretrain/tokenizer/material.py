@@ -21,6 +21,7 @@ _MOST_RUNS = 500_000
 _RAREST_CHARACTER = 1e-6  # of the text
 _ROOM_FOR_SYLLABLES = 8_000  # the least vocabulary that holds all of KS X 1001
 _COMMON_SYLLABLES = b"".join(map(bytes, product(range(0xB0, 0xC9), range(0xA1, 0xFF)))).decode("euc-kr")
+_JAMO = "".join(map(chr, range(ord("ㄱ"), ord("ㅣ") + 1))) + "ㆍ"  # rare in news, and everywhere in posts
 
 
 class Material(NamedTuple):
@@ -56,7 +57,7 @@ def gather(texts: list[str], size: int) -> Material:
     digits = max(width for width in (1, 2, 3) if len(_numbers(width)) <= size // 10)
     runs = _count_runs(texts, digits)
     room = size - len(SPECIAL_TOKENS) - len(BYTES) - len(_numbers(digits))
-    certain = " " + _COMMON_SYLLABLES * (size >= _ROOM_FOR_SYLLABLES)
+    certain = " " + (_COMMON_SYLLABLES + _JAMO) * (size >= _ROOM_FOR_SYLLABLES)
     characters = _characters(runs, certain, room // 2)
     spelt = set(characters).issuperset
     return Material({run: count for run, count in runs.items() if spelt(run)}, characters, digits, size)
