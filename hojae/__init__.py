@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
     from hojae.finetune.train import finetune_classifier as finetune_classifier
+    from hojae.hub.publish import publish as publish
     from hojae.pretrain.tokenizer.run import train_tokenizer as train_tokenizer
     from hojae.pretrain.train import pretrain_encoder as pretrain_encoder
     from hojae.trading.backtest.run import backtest as backtest
@@ -38,6 +39,7 @@ _MODULES = {
     "finetune_classifier": "finetune.train",
     "forecast": "workflows.forecasting",
     "pretrain_encoder": "pretrain.train",
+    "publish": "hub.publish",
     "read_bars": "data.readers",
     "read_labelled": "data.readers",
     "read_news": "data.readers",

@@ -4,6 +4,7 @@ from hojae.cli import markets, text
 from hojae.cli.build import build
 from hojae.cli.crawl import crawl
 from hojae.cli.demo import demo
+from hojae.cli.publish import publish
 from hojae.cli.tokenizer import tokenizer
 from hojae.data.command import new_app, run
 from hojae.pretrain.command import pretrain
@@ -14,7 +15,7 @@ for step in (crawl, build, tokenizer):
 
 app = new_app("From Korean crypto text to a trade.\n\nExample: hojae demo")
 app.add_typer(corpus, name="corpus")
-for command in (demo, pretrain, text.finetune, text.evaluate, text.score, markets.forecast, markets.backtest):
+for command in (demo, pretrain, text.finetune, text.evaluate, text.score, publish, markets.forecast, markets.backtest):
     app.command()(command)
 
 

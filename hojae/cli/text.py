@@ -11,6 +11,7 @@ from hojae.data.command import AsJson, Zone, show
 from hojae.data.errors import InputError
 from hojae.data.text import one_line
 from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
+from hojae.hub.flags import PushToHub
 from hojae.training.flags import LearningRate, Precision, Seed, Threads
 
 Model = Annotated[str | None, Option(help="A classifier's folder or hub id.  [default: the default model]")]
@@ -28,6 +29,7 @@ def finetune(
     threads: Threads = None,
     seed: Seed = FinetuneSettings.seed,
     tz: Zone = None,
+    push_to_hub: PushToHub = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a bullish/bearish/neutral classifier.
@@ -40,6 +42,7 @@ def finetune(
         out,
         base=base,
         tz=tz,
+        push_to_hub=push_to_hub,
         epochs=epochs,
         label_smoothing=label_smoothing,
         learning_rate=learning_rate,

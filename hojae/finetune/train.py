@@ -1,6 +1,7 @@
 """From labelled files to a stock transformers classifier."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,8 +22,9 @@ from hojae.finetune.batches import endless
 from hojae.finetune.overlap import record, text_hashes, trained_on
 from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
 from hojae.finetune.starter import STARTER_FILES
-from hojae.hub.cards import Provenance, describe
+from hojae.hub.cards import Provenance, describe, public_name
 from hojae.hub.download import model_folder
+from hojae.hub.publish import check_can_publish, push_trained
 from hojae.inference.texts import encode_texts
 from hojae.training.loop import Loop
 
@@ -36,14 +38,18 @@ def finetune_classifier(
     *,
     base: PathLike = DEFAULT_BASE,
     tz: str | None = None,
+    push_to_hub: str | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train `base`, a folder or a hub id, on every row of the files; save it to `out` and return the figures.
 
     `options` are the fields of `FinetuneSettings`: epochs, learning_rate and so on.
+    `push_to_hub` names a private hub repository for the result.
     """
     settings = FinetuneSettings(**options)
-    labelled, provenance = _read(as_list(files), tz)
+    labelled, provenance, data = _read(as_list(files), tz)
+    if push_to_hub is not None:
+        check_can_publish(push_to_hub)
     labels = labelled.label.map(LABELS.index).to_numpy(np.int64)
     loop = Loop(settings)
 
@@ -77,25 +83,33 @@ def finetune_classifier(
         if loop.is_main:
             save(folder, checkpoint.model, checkpoint.tokenizer)
             record(folder, trained_on(source) | set(text_hashes(labelled)))
-            name = source.resolve().name if as_path(base).is_dir() else base
-            summary = f"`{name}`, fine-tuned to tell crypto news as bullish (id 0), bearish (1) or neutral (2)."
+            summary = f"`{public_name(base)}`, fine-tuned to tell crypto news as bullish, bearish or neutral."
             if provenance.hindsight:
                 summary += " It learned from hojae's starter set: invented news, model-written and model-labelled."
-            describe(folder, "classifier", summary, provenance | Provenance.of(source), asdict(settings), figures)
+            provenance |= Provenance.of(source)
+            describe(folder, "classifier", summary, provenance, asdict(settings), figures, data=data, base_model=base)
+    if push_to_hub is not None and loop.is_main:
+        figures |= push_trained(out, push_to_hub)
     return figures
 
 
-def _read(files: list[Source], tz: str | None) -> tuple[pd.DataFrame, Provenance]:
+def _read(files: list[Source], tz: str | None) -> tuple[pd.DataFrame, Provenance, dict[str, Any]]:
+    """The rows, their dates, and for the card how many of each label came from each file."""
     if not files:
         raise InputError("there is nothing to train on; give a file of labelled text")
-    labelled = pd.concat([read_labelled(file, tz) for file in files], ignore_index=True)
+    tables = [read_labelled(file, tz) for file in files]
+    labelled = pd.concat(tables, ignore_index=True)
     if missing := [label for label in LABELS if label not in set(labelled.label)]:
         raise InputError(f"no text is labelled {' or '.join(missing)}; a classifier needs examples of all three labels")
     starter = pd.concat(map(read_labelled, STARTER_FILES))
     # A real headline may equal a short starter item by chance, so a few matches prove nothing.
     hindsight = len(set(text_hashes(labelled)) & set(text_hashes(starter))) > 20
     dates = Provenance.of_times(labelled.time) if "time" in labelled else Provenance(undated=True)
-    return labelled, replace(dates, hindsight=hindsight)
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for file, table in zip(files, tables, strict=True):
+        counts["a DataFrame" if isinstance(file, pd.DataFrame) else as_path(file).name].update(table.label)
+    data = {name: {label: rows[label] for label in LABELS} for name, rows in counts.items()}
+    return labelled, replace(dates, hindsight=hindsight), data
 
 
 def _load_base(source: Path, name: str) -> Checkpoint:

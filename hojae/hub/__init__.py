@@ -1,1 +1,1 @@
-"""Models as others see them: fetched by id, described by a card."""
+"""Models and corpora as others see them: described by a card, published, and fetched by id."""

@@ -17,12 +17,12 @@ def model_folder(model: PathLike) -> Path:
         if not isinstance(model, str) or folder.exists() or folder.is_absolute() or model.startswith((".", "~")):
             raise InputError(f"{model} is not a folder; give a model's folder or its hub id")
         folder = _snapshot(model)
-    if missing := _missing(folder):
+    if missing := missing_part(folder):
         raise InputError(f"{model} has no {missing}")
     return folder
 
 
-def _missing(folder: Path) -> str | None:
+def missing_part(folder: Path) -> str | None:
     if not (folder / "config.json").is_file():
         return "config.json; give a model saved by hojae or transformers"
     if not any(folder.glob("*.safetensors")):
@@ -32,6 +32,13 @@ def _missing(folder: Path) -> str | None:
     return None
 
 
+def forget(repo: str) -> None:
+    """Make the next `model_folder(repo)` ask the hub, which now holds a newer model than the cache does."""
+    from huggingface_hub import constants
+
+    Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "refs", "main").unlink(missing_ok=True)
+
+
 def _snapshot(model: str) -> Path:
     from huggingface_hub import snapshot_download
 
@@ -39,7 +46,7 @@ def _snapshot(model: str) -> Path:
         return Path(snapshot_download(model, allow_patterns=_FILES, ignore_patterns="*/*", local_files_only=offline))
 
     with suppress(OSError, ValueError):
-        if not _missing(folder := fetch(offline=True)):
+        if not missing_part(folder := fetch(offline=True)):
             return folder
     try:
         return fetch(offline=False)
