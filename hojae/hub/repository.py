@@ -61,7 +61,7 @@ class Repository:
     def commit(self, staged: Path, message: str) -> tuple[str, bool]:
         """Make the repository hold the staged files. Returns its head, and whether that is a new commit."""
         paths = {path.relative_to(staged).as_posix(): path for path in sorted(staged.rglob("*")) if path.is_file()}
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, path) for name, path in paths.items()),
             *(CommitOperationDelete(name) for name in sorted(self._ours - paths.keys())),
         ]
