@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from hojae.corpus import report as telling
+from hojae.corpus import summary
 from hojae.corpus.chunks import Chunks
 from hojae.corpus.clean.exclusion import index_items
 from hojae.corpus.clean.stage import Cleaning, clean_parcel
@@ -48,25 +48,25 @@ def build_corpus(
         repeated_lines = deduplicate(ledger, settings, work)
         _check_some_text(ledger)
         shares = mix(ledger, settings.weights, inputs) if settings.weights else None
-        held_out, kept, provenance = hold_out(ledger), ledger.kept, telling.provenance_of(ledger)
+        held_out, kept, provenance = hold_out(ledger), ledger.kept, summary.provenance_of(ledger)
         report = {
             "documents": int(kept.sum()),
             "held_out": int(held_out.sum()),
             "characters": int(ledger.characters[kept].sum()),
             "crypto_share": float(ledger.chunks.column("crypto")[kept].mean()),
             "last_date": provenance.trained_until,
-            "dropped": telling.dropped(ledger),
+            "dropped": summary.dropped(ledger),
             "mix": shares,
-            "skipped_files": telling.skipped_files(ledger),
+            "skipped_files": summary.skipped_files(ledger),
             "repeated_lines": repeated_lines,
-            "sources": telling.sources(ledger),
-            "samples": telling.samples(ledger),
+            "sources": summary.sources(ledger),
+            "samples": summary.samples(ledger),
         }
         shards = write_shards(ledger, held_out, work)
         with new_folder(out, "corpus") as folder:
             write_copies(folder / "duplicates.jsonl", ledger)
             write_json(folder / "report.json", report)
-            (folder / "README.md").write_text(telling.data_card(report, provenance, asdict(settings)), "utf-8")
+            (folder / "README.md").write_text(summary.data_card(report, provenance, asdict(settings)), "utf-8")
             for name, path in shards.items():
                 path.rename(folder / name)
             write_manifest(folder, "corpus", provenance=asdict(provenance), settings=asdict(settings))
@@ -86,10 +86,10 @@ def _clean(inputs: list[Source], exclude: list[Source], settings: CorpusSettings
 
 def _check_some_text(ledger: Ledger) -> None:
     if not ledger.kept.any():
-        dropped = {reason: count for reason, count in telling.dropped(ledger).items() if count}
+        dropped = {reason: count for reason, count in summary.dropped(ledger).items() if count}
         remedies = {"undated": "; --keep-undated keeps text without a date", "not_korean": "; see --language"}
         counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
-        why = "".join(f"; {problem}" for problem in telling.skipped_files(ledger)[:1])
+        why = "".join(f"; {problem}" for problem in summary.skipped_files(ledger)[:1])
         raise InputError(
             f"the inputs hold no text to keep ({counts}){why}{''.join(remedies.get(r, '') for r in dropped)}"
         )

@@ -31,3 +31,7 @@ class Ledger:
         self, copies: np.ndarray, originals: np.ndarray, similarities: np.ndarray | float, reason: Reason
     ) -> None:
         self.reasons[copies], self.matches[copies], self.similarities[copies] = reason, originals, similarities
+        # The copies of a document that is now dropped become copies of its original.
+        orphans = np.flatnonzero((self.matches >= 0) & (self.matches[self.matches] >= 0))
+        self.similarities[orphans] = np.minimum(self.similarities[orphans], self.similarities[self.matches[orphans]])
+        self.matches[orphans] = self.matches[self.matches[orphans]]

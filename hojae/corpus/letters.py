@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _AT_ONCE = 2**17  # bytes of text, so that the arrays stay in the processor's cache
-_DIRECTIONS = "+-−▲▼△▽↑↓"  # these change the news, so they count as letters
 _ODD = 0x9E3779B97F4A7C15
 
 
@@ -34,12 +33,9 @@ class Letters(NamedTuple):
 
     def runs(self, length: int) -> tuple[np.ndarray, np.ndarray]:
         """A hash of each run of letters that lies within one text, and how many of them each text has."""
-        hashes = _hash_runs(
-            np.concatenate([self.codes, np.zeros(length - 1, self.codes.dtype)]).astype(np.uint64), length
-        )
-        inside = np.ones(len(hashes), bool)
-        inside[(self.lengths.cumsum()[:, None] - np.arange(1, length)).clip(0).ravel()[: len(hashes) and None]] = False
-        hashes = hashes[inside]
+        hashes = _hash_runs(np.pad(self.codes.astype(np.uint64), (0, length - 1)), length)
+        too_late = self.lengths.cumsum()[:, None] - np.arange(1, length)  # to start a run, before each text's end
+        hashes = np.delete(hashes, too_late[too_late >= 0])
         hashes ^= hashes >> 29
         hashes *= np.uint64(_ODD)
         return hashes, (self.lengths - length + 1).clip(0)
@@ -80,7 +76,7 @@ def _hash_runs(codes: np.ndarray, length: int) -> np.ndarray:
 def _tables() -> tuple[np.ndarray, np.ndarray]:
     """For each character, the letter that it is compared as (0 for none), and its script."""
     characters = [chr(code) for code in range(2**16)]
-    folded = [ord(one.lower()[0]) if one.isalnum() or one in _DIRECTIONS else 0 for one in characters]
+    folded = [ord(one.lower()[0]) if one.isalnum() else 0 for one in characters]
     return np.array(folded, np.uint16), np.array(list(map(_script, characters)), np.uint8)
 
 

@@ -16,6 +16,7 @@ class CorpusSettings:
     tz: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", {str(name): weight for name, weight in self.weights.items()})  # or paths
         check_choice("language", self.language, ("ko", "any"))
         if not 0.5 <= self.similarity <= 1:
             raise InputError(f"similarity is {self.similarity!r}; it must be from 0.5 to 1")

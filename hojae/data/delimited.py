@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from hojae.data.errors import InputError
-from hojae.data.files import LARGEST_TEXT, suffix_of, text_blocks
+from hojae.data.files import LARGEST_TEXT, suffix_of
 from hojae.data.table import HEADER_WITHIN, Request, has_columns
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
-    blocks = text_blocks(path, request.block)
+    blocks = request.text_of(path)
     text = next(blocks)
     lines = list(islice(io.StringIO(text[:1_000_000], newline=""), HEADER_WITHIN)) or [""]
     delimiters = "\t,;|" if suffix_of(path) == ".tsv" else ",\t;|"
@@ -37,7 +37,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[pd.DataFrame]:
         if not body.strip() or not header:
             continue
         if (rows := _split_regular(body, delimiter, len(header))) is None:
-            records = _split(path, body, delimiter, first_row)
+            records = _split(path, body, delimiter, first_row, request)
             for number, record in enumerate(records, first_row):
                 misplaced = record if len(record) < len(header) else record[len(header) :]
                 if fitting and "".join(misplaced).strip():
@@ -57,7 +57,8 @@ def _whole_rows(path: Path, text: str, more: Iterator[str], delimiter: str) -> I
     for block in more:
         lines = io.StringIO(text, newline="").readlines()
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        last_row = [0, 0, *(reader.line_num for _ in reader)][-2]
+        starts = [0, *(reader.line_num for _ in reader)][:-1]
+        last_row = max(starts, default=0)
         yield "".join(lines[:last_row])
         text = "".join(lines[last_row:]) + block
         if len(text) > LARGEST_TEXT:
@@ -83,18 +84,23 @@ def _split_regular(body: str, delimiter: str, width: int) -> pd.DataFrame | None
         return None
 
 
-def _split(path: Path, body: str, delimiter: str, first_row: int) -> list[list[str]]:
+def _split(path: Path, body: str, delimiter: str, first_row: int, request: Request) -> list[list[str]]:
     records: list[list[str]] = []
-    try:
-        # Strict, or a headline's unclosed quote would swallow the rows after it.
-        records.extend(
-            csv.reader(io.StringIO(body, newline=""), delimiter=delimiter, strict=True, skipinitialspace=True)
-        )
-    except csv.Error:
-        if delimiter == "\t":  # TSV is often written with no quoting, and headlines often open with a quote
-            return [line.split("\t") for line in re.split("\r\n|\r|\n", body.rstrip("\r\n"))]
-        raise InputError(
+    stream, row_start = io.StringIO(body, newline=""), 0
+    while True:
+        try:
+            # Strict, or a headline's unclosed quote would swallow the rows after it.
+            for record in csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=True):
+                records.append(record)
+                row_start = stream.tell()
+            return records
+        except csv.Error:
+            if delimiter == "\t":  # TSV is often written with no quoting, and headlines often open with a quote
+                return [line.split("\t") for line in re.split("\r\n|\r|\n", body.rstrip("\r\n"))]
+        request.on_bad_row(
             f"{path}, row {first_row + len(records)}: a quotation mark does not enclose a whole cell; "
             "put the cell in quotes and double those inside it"
-        ) from None
-    return records
+        )
+        records.append([])
+        stream.seek(row_start)
+        row_start += len(stream.readline())

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from hojae.data.delimited import read_delimited
 from hojae.data.errors import InputError, NothingToReadError
-from hojae.data.files import suffix_of, text_blocks
+from hojae.data.files import suffix_of
 from hojae.data.storage import PathLike, as_path
 from hojae.data.table import HEADER_WITHIN, Request, Table, as_text, has_columns
 
@@ -41,7 +42,7 @@ def open_tables(path: Path, request: Request) -> Iterator[Table]:
         raise NothingToReadError(f"{path} is of no known format; save it as one of {', '.join(TABLE_FORMATS)}")
     try:
         yield from as_tables(str(path), TABLE_FORMATS[suffix_of(path)](path, request))
-    except (pa.ArrowException, CalamineError, OSError) as error:
+    except (pa.ArrowException, CalamineError, OSError, EOFError, LZMAError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as {suffix_of(path)} ({error}); save it again") from None
 
 
@@ -79,7 +80,7 @@ def _refuse(problem: str) -> NoReturn:
 
 
 def _parquet(path: Path, request: Request) -> Iterator[pd.DataFrame]:
-    with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+    with path.open("rb") as stream, pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False) as file:
         if request.block is None or not file.metadata.num_rows:
             yield from from_arrow([file.read()])
             return
@@ -88,7 +89,7 @@ def _parquet(path: Path, request: Request) -> Iterator[pd.DataFrame]:
 
 
 def _feather(path: Path, request: Request) -> Iterator[pd.DataFrame]:
-    with pa.OSFile(str(path)) as stream:
+    with path.open("rb") as stream:
         file = pa.ipc.open_file(stream)
         yield from from_arrow(
             [file.read_all()] if request.block is None else map(file.get_batch, range(file.num_record_batches))
@@ -117,7 +118,7 @@ def _workbook(path: Path, request: Request) -> Iterator[pd.DataFrame]:
 
 def _json(path: Path, request: Request) -> Iterator[pd.DataFrame]:
     """JSON or JSON Lines, under either suffix. Only lines can be read in blocks."""
-    blocks = text_blocks(path, request.block)
+    blocks = request.text_of(path)
     first = next(blocks)
     if re.search(r"(?m)^\{.*\}\s*^\{", first):
         yield from _json_lines(path, chain([first], blocks), request)
@@ -142,9 +143,9 @@ def _json_lines(path: Path, blocks: Iterable[str], request: Request) -> Iterator
         for number, line in enumerate(lines, first_line):
             try:
                 records[number] = json.loads(line)
-            except json.JSONDecodeError as error:
+            except (ValueError, RecursionError) as error:
                 if line.strip():
-                    request.on_bad_row(f"{path}, line {number}: not JSON ({error.msg}); mend that line")
+                    request.on_bad_row(f"{path}, line {number}: not JSON ({str(error).split(':')[0]}); mend that line")
         yield _frame(path, records, request)
         first_line += len(lines) - 1
 

@@ -1,11 +1,10 @@
 """News, labelled text and bars: any supported file in, fixed columns and UTC times out."""
 
-import numpy as np
 import pandas as pd
 
 from hojae.data.formats import Source, open_table
 from hojae.data.numbers import read_numbers
-from hojae.data.table import Table, as_text
+from hojae.data.table import Table, as_text, is_nested
 from hojae.data.text import LABEL_SPELLINGS, MAY_BE_UNTIDY, one_line, tidy
 from hojae.data.times import Times, read_times, time_cells
 
@@ -74,31 +73,20 @@ def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
 
 
 def read_texts(table: Table) -> pd.DataFrame:
-    """The title and body of each row, tidied, in the file's order."""
-    title, body = (_tidied(texts) for texts in raw_texts(table))
-    return pd.DataFrame({"title": title.str.replace("\n", " "), "body": body})
-
-
-def raw_texts(table: Table) -> tuple[pd.Series, pd.Series]:
-    """The titles and the bodies as they were saved. A lone text column is the title."""
+    """The title and body of each row, in the file's order. A lone text column is the title."""
     title, body = table.find("title"), table.find("body")
     if title is None and body is None:
         table.get("title")
     if title is not None and body is not None and title.name == body.name:
         body = None
-    return _text_column(title, table), _text_column(body, table)
+    return pd.DataFrame({"title": _text_column(title, table).str.replace("\n", " "), "body": _text_column(body, table)})
 
 
 def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
     if cells is None:
         return pd.Series("", table.cells.index, dtype="str")
-    if cells.dtype == object:
-        nested = np.array([isinstance(cell, dict | list | np.ndarray) for cell in cells])
-        table.refuse(cells, nested, "is a structure; put plain text there")
-    return as_text(cells)
-
-
-def _tidied(texts: pd.Series) -> pd.Series:
+    table.refuse(cells, is_nested(cells), "is a structure; put plain text there")
+    texts = as_text(cells)
     untidy = texts.str.contains(MAY_BE_UNTIDY)
     texts[untidy] = [tidy(text) for text in texts[untidy].tolist()]
     return texts

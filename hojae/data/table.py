@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hojae.data.errors import InputError, NothingToReadError
+from hojae.data.files import read_text, text_blocks
 
 HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
 ZONE_NAMES = {"utc": "UTC", "gmt": "UTC", "kst": "Asia/Seoul"}
@@ -23,8 +26,11 @@ HEADERS = {
     "date": "date 날짜 일자 작성일 등록일",
     "clock": "time 시각 시간",
     "known_at": "knownat receivedat",
-    "title": "title headline newstitle 제목 헤드라인 기사제목 뉴스제목 korsentence sentence sentence1 문장 text 텍스트",
-    "body": "body content newscontent 본문 내용 기사본문 text description summary",
+    "title": (
+        "title headline newstitle 제목 헤드라인 기사제목 뉴스제목 korsentence sentence sentence1 문장 text 텍스트 "
+        "document premise question"
+    ),
+    "body": "body content newscontent 본문 내용 기사본문 text description summary context hypothesis",
     "source": "source publisher press 출처 언론사",
     "origin": "url link origin 링크",
     "label": "label labels sentiment 라벨 레이블 감성 분류",
@@ -59,11 +65,18 @@ def has_columns(headers: Iterable[object], needed: Iterable[str]) -> bool:
     return all(any(keys & set(HEADERS[name].split()) for name in names.split("|")) for names in needed)
 
 
+def is_nested(cells: pd.Series) -> np.ndarray:
+    if cells.dtype != object:
+        return np.zeros(len(cells), bool)
+    return np.array([isinstance(cell, dict | list | np.ndarray) for cell in cells], bool)
+
+
 def as_text(cells: pd.Series) -> pd.Series:
     try:
         text = cells.astype("str")
-    except UnicodeEncodeError:  # JSON can hold half of an emoji, where a snippet was cut
-        text = cells.map(lambda cell: str(cell).encode(errors="ignore").decode(), na_action="ignore").astype("str")
+    except (UnicodeError, pa.ArrowException):  # half of an emoji, where a snippet was cut, or bytes that are no text
+        raw = cells.map(lambda cell: cell if isinstance(cell, bytes) else str(cell).encode(errors="ignore"), "ignore")
+        text = raw.str.decode("utf-8", "replace").astype("str")
     return text.fillna("").str.strip()
 
 
@@ -74,6 +87,9 @@ class Request:
     needed: Sequence[str]  # the columns by which its header is recognised
     block: int | None  # about how much to read at once; None for all of it
     on_bad_row: Callable[[str], None]  # told what is wrong with a row, which is left out if this returns
+
+    def text_of(self, path: Path) -> Iterator[str]:
+        return iter([read_text(path)]) if self.block is None else text_blocks(path, self.block)
 
 
 @dataclass(frozen=True)
@@ -92,6 +108,11 @@ class Table:
             if matches:
                 return matches[0]
         return None
+
+    def find_all(self, column: str) -> list[pd.Series]:
+        """Every column that goes by one of its names, best first."""
+        named = [(header_key(header), cells) for header, cells in self.cells.items()]
+        return [cells for key in HEADERS[column].split() for found, cells in named if found == key]
 
     def get(self, column: str) -> pd.Series:
         cells = self.find(column)

@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(description: str, total: int | None, show: bool = True) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None, show: bool = True, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets a line now and then in place of the animation."""
     if not show:
         yield lambda count: None
@@ -26,7 +26,7 @@ def progress(description: str, total: int | None, show: bool = True) -> Iterator
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     last_line = time.monotonic()
     with Progress(*columns, console=console, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(description, total=total, completed=done)
 
         def advance(count: int) -> None:
             nonlocal last_line

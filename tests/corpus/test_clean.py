@@ -1,3 +1,4 @@
+import re
 import unicodedata
 
 import pandas as pd
@@ -33,6 +34,11 @@ def cleaned(text, kind="text"):
         "© News1 비트코인이 올랐다. 무단 배포 논란도 있다.",
         "목표가 1500-1600달러, 2021-01-07, 0.01012345678 BTC, 1201011000000원",
         "주소 0x01012345678ab 와 web3@1.2.3, R&D&region=1",
+        "비트코인[BTC](5.2%) 상승, [업비트](BTC/KRW) 거래 지원",
+        "공지 ▶ 입금 방법: 메뉴 클릭 후 주소 생성 ▶ 바로가기 ▶ 네트워크: 이더리움",
+        "Copyright 문제는 NFT 시장에서 심각하며 작품의 무단 복제가 늘고 있다.",
+        "RSI<a 구간이고 MACD=0 돌파 시 매수 => 익절",
+        "그는 (전직 경제지 기자) 출신이다",
         "자세한 내용은 https://example.org/a_b 참고",
     ],
 )
@@ -52,7 +58,9 @@ def test_the_short_cut_to_tidy_text_misses_no_character():
     [
         ("---\nid: 3\ntitle: '지갑'\nlang: ko\n---\n## 소개 {#intro}\n본문", "지갑\n소개\n본문"),
         ("---\nid: 3\n---\n본문\n\n---\n\n끝", "본문\n끝"),
-        ("앞\n\n```js\nif (a<b) { 한글(); }\n```\n뒤\n1. ```\n끝나지 않는 코드", "앞\n뒤"),
+        ("앞\n\n```js\nif (a<b) { 한글(); }\n```\n뒤\n1. ```\nnever closed\n끝", "앞\n뒤\n끝"),
+        ("공지\n---\nBTC: 입금 중단\n━━━━\n---\n끝", "공지\nBTC: 입금 중단\n끝"),
+        ("<SCRIPT>a()</SCRIPT>&lt;b&gt;코인&lt;/b&gt;", "코인"),
         ("**굵게**와 *기울게* `klay_call` \\(괄호\\)", "굵게와 기울게 klay_call (괄호)"),
         ("> 인용\n- [문서](https://a.io/b_(c)) ![그림](a.png)\n[각주]: https://a.io", "인용\n문서"),
         ("| 코인 | 가격 |\n|:--|--:|\n| BTC | 1 |", "코인 | 가격\nBTC | 1"),
@@ -73,9 +81,13 @@ def test_wikitext_becomes_prose():
         "'''비트코인'''({{llang|en|Bitcoin}})은 [[블록체인]] 위의 [[암호화폐|화폐]]다."
         "<ref name=a>출처</ref><ref name=a/>\n"
         '== 역사 ==\n* [https://a.io 백서]가 나왔다.\n{| class="wikitable"\n|-\n| 표 || {{수|1}}\n|}\n'
+        "== 같이 보기 ==\n* 코인\n== 발행 ==\n{{날짜|2009|1|3}}에 {{formatnum:50}}개\n"
         "== 외부 링크 ==\n* 누리집\n[[분류:암호화폐]]"
     )
-    assert cleaned(page, "wiki") == "비트코인(Bitcoin)은 블록체인 위의 화폐다.\n역사\n백서가 나왔다."
+    assert (
+        cleaned(page, "wiki")
+        == "비트코인(Bitcoin)은 블록체인 위의 화폐다.\n역사\n백서가 나왔다.\n발행\n2009년 1월 3일에 50개"
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,6 +99,7 @@ def test_wikitext_becomes_prose():
         f"[예시=홍길동 기자] {NEWS}홍길동기자 a@example.com▶ 이슈▶ 운세 ※ 저작권자 ⓒ 예시. 무단 전재 금지",
         f"예시뉴스 홍길동 기자= {NEWS}\nCopyright © 2024 Example Inc. All rights reserved.",
         f"홍길동 기자\n{NEWS}\n무단 전재 및 재배포 금지",
+        f"[예시미디어 Gil Hong 기자] {NEWS}\n홍길동 예시블록뉴스 기자 a@example.com\n2024/04/20 10:00 송고",
         f"{NEWS}홍길동 (a@example.com)\nⓒ 예시일보",
         f"{NEWS} [홍길동 기자 a@example.com]\n▶ 네이버에서 예시일보 구독하기",
         f"{NEWS}뉴욕=홍길동 특파원 a@example.com- Copyrights ⓒ 예시 & example.com, 무단 전재 및 재배포 금지 -",
@@ -103,6 +116,11 @@ def test_bylines_and_footers_go(article):
         *((number, "[PHONE]") for number in ("010-1234-5678", "01012345678", "010.1234.5678", "010 1234 5678")),
         *((number, "[PHONE]") for number in ("02-123-4567", "(02) 123-4567", "031)123-4567", "+82-10-1234-5678")),
         *((number, "[PHONE]") for number in ("1588-1234", "070-1234-5678", "+821012345678", "010-12345678")),
+        *((number, "[PHONE]") for number in ("82-10-1234-5678", "(+82) 10-1234-5678", "07012345678", "0212345678")),
+        *((number, "[PHONE]") for number in ("０１０-１２３４-５６７８", "010ㅡ1234ㅡ5678", "010·1234·5678")),
+        ("_010-1234-5678_", "_[PHONE]_"),
+        ("01012345678,01023456789,01034567890", "[PHONE],[PHONE],[PHONE]"),
+        ("9001011234567 원본", "[RRN] 원본"),
         *((number, "[RRN]") for number in ("900101-1234567", "900101 - 2******", "9001011234567")),
     ],
 )
@@ -148,19 +166,20 @@ def test_text_that_overlaps_an_evaluation_file_goes(build, prose, tmp_path):
     headline, body = "비트코인, 5000만원 돌파 뒤 하락했다가 다시 회복세 뚜렷", prose(1)
     pd.DataFrame({"title": [headline, "시험용 제목"], "body": [body, ""]}).to_csv(tmp_path / "test.csv")
     pd.DataFrame({"sentence1": ["첫째 문장입니다"], "sentence2": ["둘째 문장입니다"]}).to_json(tmp_path / "pairs.json")
-    (tmp_path / "lines.txt").write_text("한 줄짜리 항목\n또 하나의 항목", "utf-8")
+    (tmp_path / "lines.txt").write_text("\n한 줄짜리 항목\n또 하나의 항목", "utf-8")
     overlapping = [
         f"오늘의 뉴스 ◆{headline} 외",
         "[속보] 비트코인 5000만 원 돌파 뒤 하락했다가 다시 회복...",
         f"{prose(2)} {body[40:130]} {prose(3)}",
         "'시험용 제목'\n본문은 다르다",
+        headline.replace(" ", "-"),
         "둘째 문장입니다",
         "또 하나의 항목",
     ]
     others = ["비트코인, 5000만원 돌파 뒤 하락 전환", "시험용 제목에 관한 이야기", f"{prose(4)} {body[40:70]}"]
     corpus = build(overlapping + others, exclude=[tmp_path / name for name in ("test.csv", "pairs.json", "lines.txt")])
     assert corpus["texts"] == sorted(others)
-    assert corpus["dropped"] == {"excluded": 6}
+    assert corpus["dropped"] == {"excluded": 7}
 
 
 def test_an_exclude_file_that_cannot_be_read_stops_the_build(build, tmp_path):
@@ -193,3 +212,10 @@ def test_later_text_changes_nothing_before_until(build, prose):
         {"text": [f"{prose(n)}\n나중에야 흔해지는 줄" for n in range(30)], "time": "2022-01-01T09:00Z"}
     )
     assert build(pd.concat([future, past]), until="2021-01-01")["texts"] == sorted(past.text)
+
+
+def test_contacts_reach_no_file(build, tmp_path):
+    news = pd.DataFrame({"text": [NEWS, "```\nhong&#64;example.com\n```"], "source": "010-1234-5678"})
+    assert set(build(news)["rows"].source) == {"[PHONE]"}
+    for name in ("report.json", "README.md"):
+        assert not re.search("example|1234", (tmp_path / "corpus" / name).read_text("utf-8"))

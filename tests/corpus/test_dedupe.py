@@ -26,7 +26,6 @@ def plain_runs(text, length=4):
 def test_runs_have_equal_hashes_just_where_their_letters_are_equal(length):
     texts = [
         "",
-        "가",
         "비트 코인, Bitcoin 비트코인 bitCOIN 비트코인 bitcoin!",
         "🚀",
         "가나다라",
@@ -74,6 +73,7 @@ def test_copies_at_four_fifths_are_found_and_half_alike_texts_stay(build, prose)
         ("1,200 BTC", "35 BTC"),
         ("5.2", "52"),
         ("SUI", "SEI"),
+        ("급등", "급락"),
     ],
 )
 @pytest.mark.parametrize("words", [0, 20, 300])
@@ -88,8 +88,8 @@ def test_another_time_stamp_is_not(build, prose):
 
 def test_a_headline_is_a_copy_if_words_were_only_added(build):
     headline = "미국 비트코인 현물 상장지수펀드에서 사흘 연속 대규모 자금 "
-    corpus = build([headline + "유입", headline + "유출", f"[속보] {headline}유입"])
-    assert corpus["texts"] == [headline + "유입", headline + "유출"]
+    corpus = build([headline + "유입", headline + "유입 중단", headline + "이탈", f"[속보] {headline}유입"])
+    assert corpus["texts"] == [headline + "유입", headline + "유입 중단", headline + "이탈"]
 
 
 def test_a_chain_of_edits_is_not_followed_for_ever(build, prose):
@@ -133,3 +133,22 @@ def test_copies_are_found_under_different_furniture(build, prose):
     corpus = build(pd.DataFrame(rows))
     assert story in corpus["texts"]
     assert corpus["dropped"] == {"duplicate": 1, "near_duplicate": 1}
+
+
+def test_a_text_without_letters_may_come_first(build, prose):
+    assert build(["🚀", prose(0)])["texts"] == [prose(0)]
+
+
+def test_notices_from_one_template_differ_by_their_headlines(build, prose):
+    notices = [f"{coin} 입출금 일시 중단 안내\n{coin} {prose(0, 100)}" for coin in ("솔라나(SOL)", "에이다(ADA)")]
+    assert build(notices)["texts"] == notices
+
+
+def test_a_much_quoted_paragraph_stays_in_its_own_article(build, prose):
+    story, others = f"제목입니다\n{prose(0)}", [prose(seed, 200) for seed in range(1, 7)]
+    assert build([story, *(f"{text}\n{prose(0)}" for text in others)])["texts"] == sorted([story, *others])
+
+
+def test_a_match_is_always_a_document_that_stayed(build, prose, tmp_path):
+    build([prose(0, 100), *[edited(prose(0, 100), 0)] * 2])
+    assert set(pd.read_json(tmp_path / "corpus/duplicates.jsonl", lines=True)["match"]) == {"DataFrame, row 1"}

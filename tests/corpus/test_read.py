@@ -2,13 +2,16 @@ import bz2
 import gzip
 import io
 import json
+import lzma
+import os
+import sys
 import tarfile
 import zipfile
 
 import pandas as pd
 import pytest
 
-from hojae import InputError
+from hojae import InputError, read_labelled
 from hojae.corpus.read import inputs, pieces
 
 ONE, TWO = "똠방각하가 비트코인을 샀다는 소식이 전해졌다", "이더리움 재단이 업그레이드 일정을 확정했다고 밝혔다"
@@ -59,7 +62,7 @@ def test_archives_inside_archives(build, tmp_path):
 def test_an_archive_that_unpacks_to_too_much_is_given_up(build, tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "_ALWAYS_ALLOWED", 0)
     (tmp_path / "a.zip").write_bytes(zipped({"a.txt": ONE, "b.txt": bytes(10**7)}))
-    assert "from b.txt on (it unpacks to over 500" in build(tmp_path / "a.zip")["skipped_files"][0]
+    assert "to its end (it unpacks to over 500" in build(tmp_path / "a.zip")["skipped_files"][0]
 
 
 @pytest.mark.parametrize(
@@ -166,3 +169,37 @@ def test_a_wiki_dump_gives_each_article_as_it_stood(build, tmp_path):
     path.write_bytes(bz2.compress(dump))
     corpus = build(path)
     assert (corpus["documents"], "damaged after page 3" in corpus["skipped_files"][0]) == (1, True)
+
+
+def test_stray_quotes_structures_and_cut_characters_cost_one_row(build, tmp_path):
+    (tmp_path / "a.csv").write_text(f'id,title\n1,"간다" 전망\n2,"열린 따옴표\n3,{ONE}\n', "utf-8")
+    rows = f'{{"text": ["a"]}}\n{{"text": "{TWO}"}}\n{{"text": "잘림'.encode()[:-1]
+    (tmp_path / "b.jsonl.xz").write_bytes(lzma.compress(rows))
+    corpus = build([tmp_path / "a.csv", tmp_path / "b.jsonl.xz"])
+    assert (corpus["texts"], corpus["dropped"]) == ([ONE, TWO], {"unreadable": 4})
+
+
+def test_a_damaged_member_costs_only_itself(build, tmp_path):
+    content = bytearray(zipped({"a.txt": ONE, "b.txt": TWO}))
+    content[40] ^= 1
+    (tmp_path / "all.zip").write_bytes(content)
+    corpus = build(tmp_path / "all.zip")
+    assert (corpus["texts"], corpus["skipped_files"][0][:13]) == ([TWO], "all.zip/a.txt")
+
+
+def test_rows_may_name_their_fields_differently(build, prose):
+    rows = [
+        {"title": "제목", "body": prose(0), "published_at": "2020-01-01T09:00Z"},
+        {"title": "제목", "content": prose(1)},
+        {"text": prose(2), "summary": "요약"},
+        {"text": prose(3), "date": "2025-01-01"},
+    ]
+    corpus = build(pd.DataFrame(rows), until="2024-01-01", keep_undated=True)
+    assert corpus["texts"] == sorted([f"제목\n{prose(0)}", f"제목\n{prose(1)}", prose(2)])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_noisy_cp949_file_with_a_cp949_name(build, tmp_path):
+    post = "ㅋㅋㅋ 비트 떡상!!! ★☆★☆ 가즈아~~~ ▲▲ 1억 간다!!! ㅠㅠ"
+    (path := tmp_path / os.fsdecode("글.csv".encode("cp949"))).write_bytes(f"title,label\n{post},호재".encode("cp949"))
+    assert build(path)["texts"] == read_labelled(path).title.tolist() == [post]

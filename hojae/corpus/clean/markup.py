@@ -13,41 +13,55 @@ from hojae.corpus.clean.rules import Rule, each, rewrite, tidied, within
 
 _BLOCK_TAGS = (
     "address|article|aside|blockquote|body|br|center|dd|details|div|dl|dt|figcaption|figure|footer|h[1-6]|head|header|"
-    "hr|html|li|main|nav|ol|p|section|summary|table|tbody|thead|title|tr|ul|BR|DIV|P"
+    "hr|html|li|main|nav|ol|p|section|summary|table|tbody|thead|title|tr|ul"
 )
 _INLINE_TAGS = "a|abbr|b|big|cite|code|del|em|font|i|ins|kbd|mark|nowiki|s|small|span|strike|strong|sub|sup|tt|u"
-_ATTRIBUTES = r"(?:\s[^<>]*=[^<>]*)?\s*/?>"
+_VALUES = r"\s+[\w:-]+(?:\s+[\w:-]+)*\s*=[^<>]*"  # which RSI<a 구간에서 MACD=0 => 매수 has not
+_ATTRIBUTES = rf"(?:{_VALUES})?\s*/?>"
 _UNREAD = ("script", "style", "pre", "svg", "ref", "math", "gallery", "syntaxhighlight", "source", "timeline")
 _HTML = (
-    Rule("<!", r"(?is)<!--.*?-->|<!doctype[^<>]*>"),
+    Rule("-->", r"(?s)<!--.*?-->"),
+    Rule("<!", r"(?i)<!doctype[^<>]*>"),
     Rule("<ref", r"<ref(?:erences)?\b[^<>]*/>"),
-    *(Rule(f"</{tag}>", rf"(?s)<{tag}\b[^<>]*>.*?</{tag}>") for tag in _UNREAD),
-    Rule("<", rf"</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}", "\n"),
+    *(Rule(f"(?i)</{tag}>", rf"(?is)<{tag}\b[^<>]*>.*?</{tag}>") for tag in _UNREAD),
+    Rule("<", rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}", "\n"),
     Rule("</[A-Z]", r"<[A-Z]\w*>"),  # MDX's components
     Rule("<t", rf"</?t[dh]{_ATTRIBUTES}", " "),
-    Rule("<", rf"</?(?:{_INLINE_TAGS}){_ATTRIBUTES}|</[A-Za-z][\w:]*>|<[A-Za-z][\w:]*(?:\s[^<>]*=[^<>]*|\s*/)>"),
+    Rule("<", rf"</?(?:{_INLINE_TAGS}){_ATTRIBUTES}|</[A-Za-z][\w:]*>|<[A-Za-z][\w:]*(?:{_VALUES}|\s*/)>"),
 )
 
-_FENCED = Rule("```", r"(?ms)^[>\d.*\- ]*```[^`\n]*\n.*?(?:```+$|\z)")
+_EMPHASIS = (Rule("</", r"</?(?:b|em|strong)>"),)  # which search APIs put around a match, and then escape
+
+# A fence that is never closed ends at the first line with Hangul.
+_FENCED = (
+    Rule("```", r"(?ms)^[>\d.*\- ]*```[^`\n]*\n.*?```+$"),
+    Rule("```", r"(?m)^[>\d.*\- ]*```[^`\n]*(?:\n[^가-힣\n]*$)*"),
+)
 _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
+_FIELD = r"[a-z][\w-]*:.*\n(?:- .*\n)*"
 _MARKDOWN = (
+    # Front matter, of which only the title stays.
     Rule(
         "---\n",
-        r"(?s)\A([^\n]*\n)?---\n(?:[\w-]+:.*?\n)??title: [\"']?([^\n]*?)[\"']?\n(?:.*?\n)??---(\n|\z)",
+        rf"\A([^\n]*\n)?---\n(?:{_FIELD})*?title: [\"']?(.*?)[\"']?\n(?:{_FIELD}|[-#].*\n)*?---(\n|\z)",
         r"\1\2\3",
     ),
-    Rule("---\n", r"(?s)\A([^\n]*\n)?---\n[\w-]+:.*?\n---(?:\n|\z)", r"\1"),
+    Rule("---\n", rf"\A([^\n]*\n)?---\n(?:{_FIELD})(?:{_FIELD}|[-#].*\n)*?---(?:\n|\z)", r"\1"),
     Rule("~~~", r"(?ms)^~~~[a-z]*\n.*?^~~~$"),
     Rule(r"\$\$", r"(?ms)^\$\$.*?\$\$$"),
     Rule(r"!\[", rf"!\[[^\]\n]*\]{_TARGET}"),
-    # A target has a slash, a hash or a suffix, which [속보](서울=연합뉴스) has not.
-    Rule(r"\]\(", r"\[((?:[^\[\]\n]|\[[^\[\]\n]*\])*)\]\([\w.:%<-]*[/#.](?:[^()\n]|\([^()\n]*\))*\)", r"\1"),
+    # A target is a URL or a path, which those of [속보](서울), [BTC](5.2%) and [업비트](BTC/KRW) are not.
+    Rule(
+        r"\]\(",
+        r"\[((?:[^\[\]\n]|\[[^\[\]\n]*\])*)\]\(<?(?:[./#]|[\w.%-]*[a-z][\w%-]*[/#.:])(?:[^()\n]|\([^()\n]*\))*\)",
+        r"\1",
+    ),
     Rule(r"\]\(", r"\]\((?:https?:|[./#])[^()\s]*\)"),
     Rule(r"\]:|\[\^", r"(?m)^\[[^\]\n]+\]: ?(?:https?:|[./#])\S*.*$|\[\^[^\]\n]+\]:?"),
     Rule(r"\{[#%/]", r"\{#[^{}\n]*\}|\{%[^\n]*?%\}|\{/\*.*?\*/\}"),
     Rule(
-        "(?m)^[-#>*+:=_]",
-        r"(?m)^(?:[-=*_ ]{3,}$|:::.*$|(?:> )*(?:#{1,6} |>$)|(?:> )+|[*+-] (?:\[[ x]\] )?([^\d\n]))",
+        "(?m)^[-#>*+:=_━─]",
+        r"(?m)^(?:[-=*_━─ ]{3,}$|:::.*$|(?:> )*(?:#{1,6} |>$)|(?:> )+|[*+-] (?:\[[ x]\] )?([^\d\n]))",
         r"\1",
     ),
     Rule(r"(?m)^\|", r"(?m)^\|[-:| ]*$|^\| ?| ?\|$"),
@@ -56,7 +70,7 @@ _MARKDOWN = (
     Rule("`", r"`+([^`\n가-힣]+)`+", r"\1"),  # around Hangul, newspapers use backticks as quotation marks
     Rule(r"\\", r"\\([\[\]()*_`#<>|~.!$&+-])", r"\1"),
 )
-_MAY_BE_MARKDOWN = r"(?m)^[-#>*+:=_|~$]|[`*\\{]|\][(:]|\[\^"
+_MAY_BE_MARKDOWN = r"(?m)^[-#>*+:=_━─|~$]|[`*\\{]|\][(:]|\[\^"
 
 _CODE = (
     Rule("(?m)[{};]$", r"(?m)^[^가-힣\n]*(?:[{}]|[^a-z\n];|[=(][^가-힣\n]*;)$"),
@@ -66,7 +80,8 @@ _CODE = (
 
 # Templates, tables and links nest, so these take the innermost and are run until nothing changes.
 _NESTED_WIKITEXT = (
-    Rule(r"\{\{", r"\{\{(?:[Ll]l?ang\|[\w-]+|[Nn]owrap)\|([^{}|]*)[^{}]*\}\}", r"\1"),
+    Rule(r"\{\{", r"\{\{(?:[Ll]l?ang\|[\w-]+\||[Nn]owrap\||formatnum:)([^{}|]*)[^{}]*\}\}", r"\1"),
+    Rule(r"\{\{", r"\{\{[^{}|]*(?:날짜|출생일|사망일)[^{}|]*\|(\d{4})\|(\d\d?)\|(\d\d?)[^{}]*\}\}", r"\1년 \2월 \3일"),
     Rule(r"\{\{", r"\{\{(?:[^{}]|\{[^{}]*\})*\}\}"),
     Rule(r"\{\|", r"(?m)^:*\{\|[^{}]*\|\}"),
     Rule(r"\[\[", r"(?i)\[\[:?(?:file|image|category|파일|그림|분류|[a-z]{2}):(?:[^\[\]]|\[[^\[\]]*\])*\]\]"),
@@ -74,9 +89,7 @@ _NESTED_WIKITEXT = (
 )
 _DEEPEST_NESTING = 10
 _WIKITEXT = (
-    Rule(
-        "==", r"(?ms)^==+ ?(?:각주|주석|참고 ?문헌|참고 ?자료|외부 ?링크|같이 ?보기|References|External links) ?==+$.*"
-    ),
+    Rule("==", r"(?m)^==+ ?(?:각주|주석|참고 ?(?:문헌|자료)|외부 ?링크|같이 ?보기) ?==+$(?:\n[^=].*)*"),
     Rule("==", r"(?m)^=+ ?(.*?) ?=+$", r"\1"),
     Rule("//", r"\[(?:https?:)?//[^\s\]]+ ?([^\]\n]*)\]", r"\1"),
     Rule("", r"(?m)'{2,5}|__[A-Z가-힣]+__|^[*#:;]+ ?|^(?:\{\||[|!]).*$| ?\([ ,;]*\)"),
@@ -84,10 +97,14 @@ _WIKITEXT = (
 
 
 def strip_markup(texts: pa.Array) -> pa.Array:
-    texts = rewrite(texts, [_FENCED])  # first: code may hold half a tag
+    texts = rewrite(texts, _FENCED)  # first: code may hold half a tag
     texts = within(texts, "<[!/A-Za-z]", lambda some: tidied(rewrite(some, _HTML)))
     texts = within(texts, _MAY_BE_MARKDOWN, lambda some: rewrite(some, _MARKDOWN))
-    return within(rewrite(texts, _CODE), r"&#?\w+;", each(_unescape))
+    return within(rewrite(texts, _CODE), "&", lambda some: rewrite(unescape(some), _EMPHASIS))
+
+
+def unescape(texts: pa.Array) -> pa.Array:
+    return within(texts, r"&#?\w+;", each(_unescape))
 
 
 def strip_wikitext(texts: pa.Array) -> pa.Array:

@@ -1,26 +1,9 @@
-"""Contacts, which are masked, and what Korean newsrooms put around an article, which goes."""
+"""What Korean newsrooms put around an article: bylines, claims of copyright and adverts."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hojae.corpus.clean.rules import Rule, rewrite, within
-
-_NOT_IN_A_NUMBER = r"(^|[^\w.,]|\D[.,]|[^\x00-\x7f])"
-_DASH = "[-–‐ .]"
-_AREA = r"(?:1[016789]|2|[3-6][1-5]|[78]0|50\d?)"
-_BIRTH_DATE = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-_EMAIL = Rule("@", r"\w[\w.%+-]*@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}", "[EMAIL]")
-_NUMBERS = (
-    Rule(r"\d{6}", rf"\b{_BIRTH_DATE} ?[-–‐] ?[1-8](?:\d{{6}}\b|\*{{6}})", "[RRN]"),
-    Rule(r"\d{6} ?\d{7}", rf"{_NOT_IN_A_NUMBER}{_BIRTH_DATE} ?[1-4]\d{{6}}\b($|[^ 원달개]| [^원달A-Z])", r"\1[RRN]\2"),
-    Rule(
-        r"\d{4}", rf"(?:\+82{_DASH}?\(?0?|\(0|\b0){_AREA}(?:\) ?| ?{_DASH} ?)\d{{3,4}} ?{_DASH} ?\d{{4}}\b", "[PHONE]"
-    ),
-    Rule(r"\d{7}", rf"{_NOT_IN_A_NUMBER}(?:\+82 ?|0)1[016789]-?\d{{7,8}}\b", r"\1[PHONE]"),
-    # Without a word that says so, 1588-1700 may be a range of prices.
-    Rule(r"-\d{4}", r"((?:전화|문의|센터|상담|연락|번호|☎|(?i:tel))[^\d\n]{0,6})1[568]\d\d-\d{4}\b", r"\1[PHONE]"),
-)
-_MAY_HAVE_NUMBERS = r"\d{6}|0\d.{0,4}\d\d\d.{1,3}\d{4}|\+82|\d{4}-\d{4}"
 
 _OPEN, _CLOSE = r"[\[(<＜【]", r"[\])>＞】]"
 _JOB = "(?:기자|특파원|통신원|논설위원|에디터)"
@@ -30,12 +13,13 @@ _SENTENCE_END = r"""(^|[다요][.!?．]["”'’]?)"""
 _CLAIM = r"(?:[ⓒ©Ⓒ]|저작권자 ?(?:[ⓒ©Ⓒ]|\([cC]\))|(?i:copyrights?) ?(?:[ⓒ©Ⓒ]|\([cC]\))?)"
 _BAN = r"(?:무단 ?(?:전재|복제|배포|전제)|재배포|(?i:all rights? reserved))"
 _BAN_GOES_ON = r"(?:[-,·ㆍ/& ]|및|재?배포|복제|전재|수집|AI|학습|이용|활용|[을를])*(?:금지(?:합니다)?|금합니다)"
+_WHOLE_BAN = rf"(?:{_BAN}{_BAN_GOES_ON}|(?i:all rights? reserved))"
 _FEW_WORDS = r" ?(?:(?:[^\sⓒ©다]|다[^.\s])+다? ){0,12}?[^\sⓒ©]*?"
-_PLEA = "(?:구독(?:하|해| ?[]▶(]|$)|바로 ?가기|제보하기|클릭|받아보세요|만나보세요)"
+_PLEA = "(?:구독(?:하|해| ?[]▶(]|$)|바로 ?가기|제보하기|받아보세요|만나보세요)"
 
 _FOOTERS = (
     # <저작권자 ⓒ 예시일보, 무단 전재 및 재배포 금지>
-    Rule(_BAN, rf"[-※ ]*{_OPEN}? ?{_CLAIM}{_FEW_WORDS}{_BAN}(?:{_BAN_GOES_ON})?\.? ?{_CLOSE}?[-. ]*"),
+    Rule(_BAN, rf"[-※ ]*{_OPEN}? ?{_CLAIM}{_FEW_WORDS}{_WHOLE_BAN}\.? ?{_CLOSE}?[-. ]*"),
     Rule(
         "금지",
         rf"(?m)(?:{_SENTENCE_END}[-※* ]*{_OPEN}?|저작권자 {_FEW_WORDS}){_BAN}{_BAN_GOES_ON}{_CLOSE}?[-. ]*$",
@@ -48,7 +32,7 @@ _FOOTERS = (
 # Adverts follow a signature or ask for a click. Without either, ▶ is a bullet.
 _ADVERTS = (
     Rule("[▶☞]", rf"(?m)(\[EMAIL\]{_CLOSE}?(?: ?{_NAME})?|{_JOB}{_CLOSE}|제공\]) ?[▶☞].*$", r"\1"),
-    Rule("[▶☞]", rf"(?m)[▶☞][^▶☞\n.]*{_PLEA}(?:[^\n다]|다[^.\n])*다?$"),
+    Rule("[▶☞]", rf"(?m)[▶☞][^▶☞\n.]*{_PLEA}(?:[^\n다:]|다[^.\n])*다?$"),
 )
 _ENDING = 250  # characters of a document in which adverts are looked for
 _BYLINES = (
@@ -60,7 +44,9 @@ _BYLINES = (
     ),
     Rule("=", rf"{_OPEN}[가-힣·]{{2,12}}=(?:연합뉴스|뉴시스|뉴스1|뉴스핌){_CLOSE}", " "),
     # [이데일리 홍길동 기자]
-    Rule(_JOB, rf"[\[<＜【(](?:[^\[\]()<>\n.]*[ =|/])?{_NAME}(?: ?\[EMAIL\])? ?{_CLOSE}", " "),
+    Rule(_JOB, rf"[\[<＜【](?:[^\[\]<>\n.]*[ =|/])?(?:{_NAME}|[A-Za-z]+ {_JOB})(?: ?\[EMAIL\])? ?{_CLOSE}", " "),
+    Rule(_JOB, rf"\((?:[^\s()]+ ?= ?)?{_NAME}\)", " "),
+    Rule("송고", r"(?m)^[\d/.: -]+송고$"),
     Rule(r"\[EMAIL\]", rf"\[[^\[\]\n.]*{_JOB}[^\[\]\n.]*\[EMAIL\][^\[\]\n.]*\]|\[\[EMAIL\]\]", " "),
     # 브레이크뉴스 홍길동 기자=
     Rule(_JOB, rf"(?m)^(?:[^\s=]+[ =])?{_NAME} ?[=|ㅣ]"),
@@ -68,7 +54,7 @@ _BYLINES = (
     Rule(
         rf"{_JOB}|\[EMAIL\]",
         rf"(?m){_SENTENCE_END}[ /]*(?:#\S+ )*(?:{_MAIL} ?)?"
-        rf"(?:[^\s.:]+[ =]){{0,2}}{_NAME}(?:,? ?{_NAME})*(?: ?{_MAIL})? *$",
+        rf"(?:[^\s.:]+[ =]){{0,2}}(?:{_NAME}(?:,? ?{_NAME})*(?: ?{_MAIL})?|[^\s.]+ {_JOB} ?{_MAIL}) *$",
         r"\1",
     ),
     Rule(
@@ -77,10 +63,6 @@ _BYLINES = (
         r"\1",
     ),
 )
-
-
-def mask_contacts(texts: pa.Array) -> pa.Array:
-    return within(rewrite(texts, [_EMAIL]), _MAY_HAVE_NUMBERS, lambda some: rewrite(some, _NUMBERS))
 
 
 def strip_notices(texts: pa.Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Rewriting many texts at once. Patterns are RE2's, so no text can make one take more than linear time."""
+"""Rewriting many texts at once. Patterns are RE2's, which never backtracks."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

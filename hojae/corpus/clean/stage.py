@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hojae.corpus.clean.contacts import mask_contacts
 from hojae.corpus.clean.exclusion import overlaps
-from hojae.corpus.clean.markup import strip_markup, strip_wikitext
-from hojae.corpus.clean.notices import mask_contacts, strip_notices
+from hojae.corpus.clean.markup import strip_markup, strip_wikitext, unescape
+from hojae.corpus.clean.notices import strip_notices
 from hojae.corpus.clean.rules import tidied, where
 from hojae.corpus.clean.survey import survey
 from hojae.corpus.pages.html import read_html
@@ -45,16 +46,16 @@ def clean_parcel(parcel: pa.Table, cleaning: Cleaning, excluded: Path | None) ->
     reasons = np.select(list(dropped.values()), list(dropped), chunk["reason"].to_numpy()).astype(np.int8)
 
     # A sample shows what there was before cleaning, if cleaning left nothing.
-    texts = where(
-        texts, pa.array(reasons == Reason.EMPTY), lambda _: mask_contacts(contents.filter(reasons == Reason.EMPTY))
-    )
+    is_empty = pa.array(reasons == Reason.EMPTY)
+    texts = where(texts, is_empty, lambda _: mask_contacts(tidied(unescape(contents.filter(is_empty)))))
     is_sample = pa.array((reasons != Reason.KEPT) & (reasons != Reason.UNREADABLE))
     chunk |= {
         "text": where(texts, is_sample, lambda some: pc.utf8_slice_codeunits(some, 0, SAMPLE_LENGTH)),
         "reason": pa.array(reasons),
-        "id": chunk["print"],  # which stays when repeated lines go
+        "id": chunk["fingerprint"],  # which stays when repeated lines go
     }
-    return pa.table(chunk | {name: raw[name] for name in ("is_file", "source", "origin", "time", "known_at", "input")})
+    chunk |= {name: mask_contacts(raw[name].chunk(0)) for name in ("source", "origin")}  # a chat may be named by phone
+    return pa.table(chunk | {name: raw[name] for name in ("is_file", "time", "known_at", "input")})
 
 
 def clean_texts(texts: pa.Array, kinds: pa.Array) -> pa.Array:

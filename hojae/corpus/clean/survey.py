@@ -19,7 +19,7 @@ def survey(texts: pa.Array, sources: pa.Array, language: str) -> dict[str, pa.Ar
     return {
         "text": texts,
         "reason": pa.array(np.concatenate(reasons)),
-        "print": pa.array(hashes_of(pc.replace_substring(texts, "\n", " "))),
+        "fingerprint": pa.array(hashes_of(pc.replace_substring(texts, "\n", " "))),
         "characters": pc.utf8_length(texts).cast(pa.int32()),
         "crypto": is_crypto(texts),
         "lines": line_keys(texts, sources),

@@ -16,14 +16,13 @@ from hojae.corpus.settings import CorpusSettings
 from hojae.corpus.work import Work
 
 _COMPARED_AT_ONCE = 2**21  # characters
-_FOOTER_DOCUMENTS = 10  # this many documents that differ only outside one long line are news under a footer
 
 
 def deduplicate(ledger: Ledger, settings: CorpusSettings, work: Work) -> dict:
     """Return the report's part on repeated lines."""
     _drop_exact_copies(ledger)
-    spared = _drop_near_copies(ledger, ledger.kept, settings.similarity, work)
-    changed, report = strip_repeated_lines(ledger, spared, settings.language, work)
+    _drop_near_copies(ledger, ledger.kept, settings.similarity, work)
+    changed, report = strip_repeated_lines(ledger, settings.language, work)
     if changed.any():
         _drop_exact_copies(ledger)
         _drop_near_copies(ledger, changed, settings.similarity, work)
@@ -32,30 +31,26 @@ def deduplicate(ledger: Ledger, settings: CorpusSettings, work: Work) -> dict:
 
 def _drop_exact_copies(ledger: Ledger) -> None:
     documents = ledger.kept_by_time()
-    _, first, groups = np.unique(ledger.chunks.column("print")[documents], return_index=True, return_inverse=True)
+    _, first, groups = np.unique(ledger.chunks.column("fingerprint")[documents], return_index=True, return_inverse=True)
     originals = documents[first][groups]
     is_copy = documents != originals
     ledger.drop_copies(documents[is_copy], originals[is_copy], 1.0, Reason.DUPLICATE)
 
 
-def _drop_near_copies(ledger: Ledger, new: np.ndarray, least: float, work: Work) -> np.ndarray:
-    """Compare the pairs that have a `new` document. Return which documents must keep their repeated lines."""
-    documents, spared = ledger.kept_by_time(), np.zeros(len(new), bool)
+def _drop_near_copies(ledger: Ledger, new: np.ndarray, least: float, work: Work) -> None:
+    """Compare the pairs that have a `new` document."""
+    documents = ledger.kept_by_time()
     pairs = documents[np.array(candidates(ledger.chunks.column(band)[documents] for band in BAND_COLUMNS))]
     later, earlier = pairs[:, new[pairs].any(0)]
     if not len(later):
-        return spared
+        return
     costs = ledger.characters[later].astype(np.int64) + ledger.characters[earlier] + 500
     cuts = np.flatnonzero(np.diff(costs.cumsum() // _COMPARED_AT_ONCE)) + 1
     tasks = [(ledger.chunks, *some, least) for some in zip(np.split(later, cuts), np.split(earlier, cuts), strict=True)]
     verdicts = Chunks.of(work.map("Comparing", compare, tasks))
     similarities, shared_lines = verdicts.column("similarity"), verdicts.column("shared_line")
 
-    under_footer = np.zeros(len(later), bool)
-    if shared_lines.any():
-        under_footer = np.isin(shared_lines, repeated_lines(ledger, _FOOTER_DOCUMENTS)[0])
-        # The shared text might be the story after all, so its first document keeps it.
-        spared[np.setdiff1d(earlier[under_footer], later[under_footer])] = True
+    under_footer = np.isin(shared_lines, repeated_lines(ledger).keys if shared_lines.any() else [])
 
     # In order of time, and only for a match that stays: a chain of small edits does not lead back for ever.
     matches: dict[int, int] = {}
@@ -64,4 +59,3 @@ def _drop_near_copies(ledger: Ledger, new: np.ndarray, least: float, work: Work)
             matches.setdefault(later[pair], pair)
     chosen = list(matches.values())
     ledger.drop_copies(later[chosen], earlier[chosen], similarities[chosen], Reason.NEAR_DUPLICATE)
-    return spared

@@ -1,7 +1,9 @@
 """Lines that many documents of one source share: menus, disclaimers, pleas to subscribe."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,43 +14,50 @@ from hojae.corpus.clean.survey import survey
 from hojae.corpus.ledger import Ledger
 from hojae.corpus.work import Work
 
-FEWEST_DOCUMENTS = 5
+_FEWEST_DOCUMENTS = 5
 _ONE_IN = 2_000  # of a source's documents; in a large one, ordinary sentences recur as well
 _CHARACTERS_AT_ONCE = 2**28  # their lines are counted in one pass; more are counted a range of keys at a time
+_STORY = 150  # characters
 _SAMPLES = 10
 
 
-def repeated_lines(ledger: Ledger, fewest: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted keys of the lines that enough kept documents of a source have, and how many have each."""
-    kept = ledger.kept
-    needed = (np.bincount(ledger.sources[kept], minlength=len(ledger.source_names)) // _ONE_IN).clip(fewest)
+class Repeated(NamedTuple):
+    keys: np.ndarray
+    counts: np.ndarray  # of the documents that have each
+    earliest: np.ndarray  # of those documents
+
+
+def repeated_lines(ledger: Ledger) -> Repeated:
+    """The lines that enough kept documents of a source have."""
+    kept, ranks = ledger.kept, ledger.by_time.argsort()
+    needed = (np.bincount(ledger.sources[kept], minlength=len(ledger.source_names)) // _ONE_IN).clip(_FEWEST_DOCUMENTS)
     passes = int(ledger.characters[kept].sum(dtype=np.int64)) // _CHARACTERS_AT_ONCE + 1
     found = []
     for number in range(passes):
-        keys, sources = [], []
+        parts = []
         for path, span in ledger.chunks:
-            own, owners = _lines_of(path)
-            chosen = kept[span][owners] & (own % np.uint64(passes) == number)
-            own, owners = own[chosen], owners[chosen]
-            _, once = np.unique(own + owners.view(np.uint64), return_index=True)  # a document counts once
-            keys.append(own[once])
-            sources.append(ledger.sources[span][owners[once]])
-        distinct, first, counts = np.unique(np.concatenate(keys), return_index=True, return_counts=True)
-        enough = counts >= needed[np.concatenate(sources)[first]]
-        found.append((distinct[enough], counts[enough]))
-    repeated, counts = map(np.concatenate, zip(*found, strict=True))
-    return np.sort(repeated), counts[repeated.argsort()]
+            keys, rows = _lines_of(path)
+            chosen = np.flatnonzero(kept[span][rows] & (keys % np.uint64(passes) == number))
+            _, once = np.unique(keys[chosen] + rows[chosen].view(np.uint64), return_index=True)  # for each document
+            parts.append((keys[chosen[once]], ranks[span][rows[chosen[once]]]))
+        keys, holders = map(np.concatenate, zip(*parts, strict=True))
+        order = holders.argsort()
+        distinct, first, counts = np.unique(keys[order], return_index=True, return_counts=True)
+        earliest = ledger.by_time[holders[order[first]]]
+        enough = counts >= needed[ledger.sources[earliest]]
+        found.append((distinct[enough], counts[enough], earliest[enough]))
+    return Repeated(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def strip_repeated_lines(ledger: Ledger, spared: np.ndarray, language: str, work: Work) -> tuple[np.ndarray, dict]:
+def strip_repeated_lines(ledger: Ledger, language: str, work: Work) -> tuple[np.ndarray, dict]:
     """Rewrite the chunks without such lines. Return which documents changed, and the report's part on it."""
-    repeated, counts = repeated_lines(ledger, FEWEST_DOCUMENTS)
-    changed, eligible = np.zeros(len(spared), bool), ledger.kept & ~spared
-    commonest = repeated[np.argsort(-counts, kind="stable")[:_SAMPLES]]
+    repeated, changed, eligible = repeated_lines(ledger), np.zeros(len(ledger.ids), bool), ledger.kept
+    eligible[list(_originals(ledger.chunks, repeated))] = False
+    commonest = repeated.keys[np.argsort(-repeated.counts, kind="stable")[:_SAMPLES]]
     tasks, samples, removed = {}, Counter[str](), 0
-    for path, span in ledger.chunks if len(repeated) else ():
+    for path, span in ledger.chunks if len(repeated.keys) else ():
         keys, owners = _lines_of(path)
-        goes = np.isin(keys, repeated) & eligible[span][owners]
+        goes = np.isin(keys, repeated.keys) & eligible[span][owners]
         goes &= (np.bincount(owners, ~goes) > 0)[owners]  # a headline that others quote is still a document
         if goes.any():
             tasks[path] = (path, goes, language)
@@ -60,6 +69,17 @@ def strip_repeated_lines(ledger: Ledger, spared: np.ndarray, language: str, work
     ledger.characters = ledger.chunks.column("characters")
     ledger.reasons[changed] = ledger.chunks.column("reason")[changed]
     return changed, {"removed": removed, "samples": dict(samples.most_common(_SAMPLES))}
+
+
+def _originals(chunks: Chunks, repeated: Repeated) -> Iterator[int]:
+    """The documents that were first to have a long text and have little else: it is their story, which others quote."""
+    firsts = dict(zip(repeated.keys.tolist(), repeated.earliest.tolist(), strict=True))
+    documents = np.unique(repeated.earliest)
+    rows = (row for part in chunks.parts(documents, ["text", "lines"]) for row in part.to_pylist())
+    for document, row in zip(documents.tolist(), rows, strict=True):
+        lines = zip(row["text"].split("\n"), row["lines"], strict=True)
+        if sum(len(line) for line, key in lines if firsts.get(key) == document) >= max(_STORY, 0.75 * len(row["text"])):
+            yield document
 
 
 def _lines_of(path: Path) -> tuple[np.ndarray, np.ndarray]:

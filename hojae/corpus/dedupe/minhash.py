@@ -55,6 +55,7 @@ def candidates(bands: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     distinct, votes = np.unique(np.concatenate(pairs), return_counts=True)
     later, earlier = distinct >> 32, distinct & (2**32 - 1)
     is_earliest = np.diff(later, prepend=-1) > 0
-    order = np.lexsort((-votes, ~is_earliest, later))
-    chosen = np.sort(order[np.arange(len(order)) - later.searchsorted(later) <= _MOST_CANDIDATES])
+    best_first = np.lexsort((-votes, ~is_earliest, later))  # which leaves each document's pairs where they were
+    standing = np.arange(len(later)) - later.searchsorted(later)
+    chosen = np.sort(best_first[standing <= _MOST_CANDIDATES])
     return later[chosen], earlier[chosen]

@@ -1,6 +1,5 @@
 """The title, the main text and the dates of a web page."""
 
-import codecs
 import json
 import re
 import warnings
@@ -15,6 +14,7 @@ from lxml.html import HtmlElement
 
 from hojae.corpus.pages.dates import read_dates
 from hojae.corpus.pages.page import Page
+from hojae.data.files import korean_encoding
 from hojae.data.text import one_line, tidy
 
 _PUBLISHED = (
@@ -48,9 +48,7 @@ def read_html(content: bytes, tz: str | None = None) -> Page:
 
 
 def decode(content: bytes) -> str:
-    """Korean sites mislabel their pages and cut characters in half, so the reading that loses least wins."""
-    names = ["utf-16"] if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else ["utf-8-sig", "cp949"]
-    return min((content.decode(name, "replace") for name in names), key=lambda text: text.count("\ufffd"))
+    return content.decode(korean_encoding(content), "replace")
 
 
 def parse_html(content: bytes) -> HtmlElement:

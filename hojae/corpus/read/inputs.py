@@ -4,17 +4,19 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from hojae.data.storage import MANIFEST, check_intact, read_json, read_manifest
 
 ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX/)")
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError, OSError)
 _DEEPEST = 3  # archives inside archives
 _MOST_EXPANSION = 500  # times an archive's size; text and HTML reach about 10
 _ALWAYS_ALLOWED = 2**26  # bytes
@@ -47,7 +49,7 @@ def _below(name: str, path: Path, above: tuple[Path, ...]) -> Iterator[File | Un
     elif not path.is_dir():
         yield Unreadable(name, f"{name} is neither a file nor a folder")
     elif (path / MANIFEST).exists():  # of hojae's own results, only a crawl is new text
-        if read_json(path / MANIFEST).get("kind") == "crawl":
+        if isinstance(manifest := read_json(path / MANIFEST), dict) and manifest.get("kind") == "crawl":
             yield from files(path)
     elif (real := path.resolve()) not in above:  # a link can lead back up
         try:
@@ -71,7 +73,7 @@ class _Allowance:
             while block := member.read(2**20):
                 self._left -= len(block)
                 if self._left < 0:
-                    raise tarfile.ReadError(f"it unpacks to over {_MOST_EXPANSION} times its size")
+                    raise OverflowError(f"it unpacks to over {_MOST_EXPANSION} times its size")
                 copy.write(block)
 
 
@@ -79,36 +81,39 @@ def _unpacked(archive: File, allowance: _Allowance, depth: int) -> Iterator[File
     if depth == _DEEPEST:
         yield Unreadable(archive.name, f"{archive.name} lies inside {depth} other archives; unpack those first")
         return
-    name = None
+    is_empty = True
     try:
         with TemporaryDirectory() as scratch:
-            for name, member in _members(archive.path):
+            for name, open_member in _members(archive.path):
                 # Only the suffixes are taken from the member's name, so no name can lead out of the folder.
                 suffixes = re.sub(r"[^\w.-]", "", "".join(PurePosixPath(name).suffixes[-2:]))[-50:]
-                file = File(f"{archive.name}/{name}", Path(scratch, f"member{suffixes}"))
-                allowance.copy(member, file.path)
-                yield from _unpacked(file, allowance, depth + 1) if ARCHIVE.search(name) else [file]
-                file.path.unlink()
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, OSError) as error:
-        where = f" from {name} on" if name else ""
-        yield Unreadable(archive.name, f"{archive.name} cannot be unpacked{where} ({str(error).splitlines()[0]})")
+                file, is_empty = File(f"{archive.name}/{name}", Path(scratch, f"member{suffixes}")), False
+                try:
+                    with open_member() as member:
+                        allowance.copy(member, file.path)
+                except _DAMAGE as error:
+                    yield Unreadable(file.name, f"{file.name} cannot be unpacked ({error})")
+                else:
+                    yield from _unpacked(file, allowance, depth + 1) if ARCHIVE.search(name) else [file]
+                file.path.unlink(missing_ok=True)
+    except (*_DAMAGE, OverflowError) as error:
+        yield Unreadable(archive.name, f"{archive.name} cannot be unpacked to its end ({error})")
     else:
-        if name is None:
+        if is_empty:
             yield Unreadable(archive.name, f"{archive.name} holds no files")
 
 
-def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def _members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as zipped:
             for entry in sorted(zipped.infolist(), key=_name_of):
                 if not entry.is_dir() and not _HIDDEN.search(entry.filename):
-                    with zipped.open(entry) as member:
-                        yield _name_of(entry), member
+                    yield _name_of(entry), partial(zipped.open, entry)
     else:
         with tarfile.open(path, "r|*") as tarred:
             for item in tarred:
-                if item.isfile() and not _HIDDEN.search(item.name) and (content := tarred.extractfile(item)):
-                    yield item.name.removeprefix("./"), content
+                if item.isfile() and not _HIDDEN.search(item.name):
+                    yield item.name.removeprefix("./"), partial(tarred.extractfile, item)
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:

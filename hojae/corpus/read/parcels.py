@@ -14,7 +14,7 @@ from hojae.corpus.read.pieces import Piece, Rows, Whole, is_hub, read_pieces
 from hojae.corpus.shards import TIME
 from hojae.data.formats import Source
 from hojae.data.storage import as_path
-from hojae.data.table import as_text
+from hojae.data.table import Table, as_text, is_nested
 from hojae.data.times import read_times, time_cells
 
 RAW = pa.schema(
@@ -86,22 +86,56 @@ def _printable(name: str) -> str:
 
 
 def _from_rows(rows: Rows, number: int, tz: str | None) -> pa.Table:
-    table, titles, bodies, kind = rows
-    if (has_body := bodies != "").any():
-        titles = titles.mask(has_body, titles.str.replace("\n", " ").str.replace("\r", " ") + "\n" + bodies)
-    name = _printable(table.name).removeprefix("the ")
+    table, name = rows.table, _printable(rows.table.name).removeprefix("the ")
+    texts, nested = _texts(table)
     origins = f"{name}, row " + table.cells.index.to_series().astype("str")
-    documents = pd.DataFrame({"content": titles, "kind": kind, "is_file": False, "origin": origins, "input": number})
+    documents = pd.DataFrame(
+        {"content": texts, "kind": rows.kind, "is_file": False, "origin": origins, "input": number}
+    )
+    if nested.any():
+        documents.loc[nested, "content"] = origins[nested] + ": the text is a structure; put plain text there"
+        documents.loc[nested, "kind"] = "unreadable"
     documents["source"] = name if is_hub(name) else name.rpartition("/")[2]
     for column in ("source", "origin"):
         if (cells := table.find(column)) is not None:
             documents[column] = as_text(cells).mask(lambda text: text == "", documents[column])
+    documents["time"], documents["known_at"] = _dates(table, tz)
+    return pa.table([pa.array(documents[column.name]).cast(column.type) for column in RAW], RAW)
 
-    documents["time"] = documents["known_at"] = pd.Series(dtype="datetime64[us, UTC]")
-    if (cells := time_cells(table)) is not None:
-        times = read_times(table, cells, tz)
-        documents["time"], documents["known_at"] = times.start, times.end
+
+def _texts(table: Table) -> tuple[pd.Series, np.ndarray]:
+    """Each row's title over its longest body, whichever names that row has them under; and the rows that have none
+    but a structure.
+    """
+    columns = {"body": table.find_all("body"), "title": table.find_all("title")}
+    columns["title"] = [cells for cells in columns["title"] if all(cells.name != b.name for b in columns["body"])]
+    found, nested = {}, np.zeros(len(table.cells), bool)
+    for role, candidates in columns.items():
+        best = pd.Series("", table.cells.index, dtype="str")
+        for cells in candidates:
+            nested |= (own := is_nested(cells))
+            text = as_text(cells.mask(own) if own.any() else cells)
+            best = best.mask(text.str.len() > best.str.len() if role == "body" else best == "", text)
+        found[role] = best
+    title, body = found["title"], found["body"]
+    texts = (
+        title.mask(body != "", title.str.replace(r"[\r\n]", " ", regex=True) + "\n" + body)
+        if columns["title"]
+        else body
+    )
+    return texts, nested & (body == "").to_numpy()
+
+
+def _dates(table: Table, tz: str | None) -> tuple[pd.Series, pd.Series]:
+    """`time` and `known_at`. Rows of JSON may differ in the name that they have their time under."""
+    time = known_at = pd.Series(index=table.cells.index, dtype="datetime64[us, UTC]")
+    rest = table
+    while len(rest.cells) and (cells := time_cells(rest)) is not None:
+        times = read_times(rest, cells, tz)
+        time, known_at = time.fillna(times.start), known_at.fillna(times.end)
+        used = rest.get("time").name
+        rest = Table(table.name, rest.cells[times.start.isna()].drop(columns=[used]))
     if (cells := table.find("known_at")) is not None:
         recorded = read_times(table, cells, tz).end
-        documents["known_at"] = documents.known_at.where(recorded.isna() | (documents.known_at > recorded), recorded)
-    return pa.table([pa.array(documents[column.name]).cast(column.type) for column in RAW], RAW)
+        known_at = known_at.where(recorded.isna() | (known_at > recorded), recorded)
+    return time, known_at

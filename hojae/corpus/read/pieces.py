@@ -7,28 +7,26 @@ from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
-import pyarrow as pa
 
 from hojae.corpus.read import hub, telegram, wiki
 from hojae.corpus.read.inputs import File, Unreadable, files
 from hojae.data.errors import InputError
-from hojae.data.files import LARGEST_TEXT, open_bytes, suffix_of, text_blocks
+from hojae.data.files import LARGEST_TEXT, read_bytes, suffix_of, text_blocks
 from hojae.data.formats import TABLE_FORMATS, Source, as_tables, numbered, open_tables
-from hojae.data.readers import TEXT, raw_texts
+from hojae.data.readers import TEXT
 from hojae.data.storage import as_path
 from hojae.data.table import Request, Table
 
 BLOCK = 2**22  # characters or bytes read at once
 _PAGES = {".html": "html", ".htm": "html", ".xhtml": "html", ".pdf": "pdf"}
 _PLAIN = (".txt", ".md", ".markdown", ".mdx")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 _LONGEST_DOCUMENT = 200_000  # characters; a longer .txt file is a collection
 _LONGEST_PARAGRAPHS = 20_000  # characters between blank lines; a longer run has a document on each line
 
 
 class Rows(NamedTuple):
     table: Table
-    titles: pd.Series
-    bodies: pd.Series
     kind: str  # text or wiki
 
 
@@ -66,19 +64,19 @@ def read_pieces(source: Source, until: datetime | None = None) -> Iterator[Piece
                 yield from _read_file(file, until)
             except InputError as error:
                 yield Unreadable(file.name, str(error).replace(str(file.path), file.name, 1))
-            except (OSError, pa.ArrowException) as error:
+            except Exception as error:  # each format's library has errors of its own, and one file must not end the run
                 yield Unreadable(file.name, f"{file.name} cannot be read ({getattr(error, 'strerror', 0) or error})")
 
 
 def _read_file(file: File, until: datetime | None) -> Iterator[Piece]:
     suffix = suffix_of(file.path)
-    head = open_bytes(file.path).read(2**20) if suffix.startswith((".json", ".html", ".xml")) else b""
+    head = read_bytes(file.path, 2**20) if suffix.startswith((".json", ".html", ".xml")) else b""
     if telegram.is_export(suffix, head):
         yield from map(_rows, as_tables(file.name, [telegram.read_export(file.path, suffix)]))
     elif wiki.is_dump(suffix, head):
         yield from (_rows(table, "wiki") for table in as_tables(file.name, wiki.read_dump(file.path, BLOCK, until)))
     elif suffix in _PAGES:
-        if len(content := open_bytes(file.path).read(LARGEST_TEXT)) == LARGEST_TEXT:
+        if len(content := read_bytes(file.path, LARGEST_TEXT)) == LARGEST_TEXT:
             raise InputError(f"{file.name} is over {LARGEST_TEXT // 2**20} MB; split it")
         yield Whole(file.name, _PAGES[suffix], content)
     elif suffix in _PLAIN:
@@ -101,23 +99,24 @@ def _read_table(file: File) -> Iterator[Piece]:
 
 
 def _rows(table: Table, kind: str = "text") -> Rows:
-    return Rows(table, *raw_texts(table), kind)
+    if not table.find_all("body"):
+        table.get("title")  # which says what is missing
+    return Rows(table, kind)
 
 
 def _read_plain(file: File, suffix: str) -> Iterator[Piece]:
-    blocks = text_blocks(file.path, BLOCK)
+    blocks = (re.sub(r"\r\n?", "\n", block) for block in text_blocks(file.path, BLOCK))
     first = next(blocks)
-    if len(first) <= (_LONGEST_DOCUMENT if suffix == ".txt" else BLOCK // 4):
+    is_short = len(first) <= _LONGEST_DOCUMENT and max(map(len, _BLANK_LINE.split(first))) <= _LONGEST_PARAGRAPHS
+    if is_short or (suffix != ".txt" and len(first) < BLOCK):
         yield Whole(file.name, "text", first.encode())
         return
     count, rest = 0, ""
     for block in chain([first], blocks, ["\n\n"]):
-        *runs, rest = re.split(r"\n\s*\n", rest + block)
+        *runs, rest = _BLANK_LINE.split(rest + block)
         if len(rest) > _LONGEST_PARAGRAPHS:
             runs, rest = [*runs, rest], ""
-        texts = [
-            text for run in runs for text in (run.split("\n") if len(run) > _LONGEST_PARAGRAPHS else [run]) if text
-        ]
-        if texts:
+        parts = (run.split("\n") if len(run) > _LONGEST_PARAGRAPHS else [run] for run in runs)
+        if texts := list(filter(None, chain.from_iterable(parts))):
             yield _rows(Table(file.name, pd.DataFrame({"text": texts}, range(count + 1, count + 1 + len(texts)))))
         count += len(texts)

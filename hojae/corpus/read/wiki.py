@@ -21,6 +21,7 @@ def read_dump(path: Path, block: int, until: datetime | None) -> Iterator[pd.Dat
     """Each article's latest revision, or with `until` its latest before then. Other namespaces are not prose."""
     rows: dict[int, tuple[str, str, str, str]] = {}
     site, pages, size, chosen = "", 0, 0, None
+    cut = until and f"{until:%Y-%m-%dT%H:%M:%S}"  # as dumps write their times, in UTC
     events = iterparse(open_bytes(path), ("start", "end"))
     try:
         _, root = next(events)
@@ -30,7 +31,7 @@ def read_dump(path: Path, block: int, until: datetime | None) -> Iterator[pd.Dat
                 site = element.text or site
             elif tag == "revision":
                 time = element.findtext("{*}timestamp", "")
-                in_time = until is None or not time or datetime.fromisoformat(time) < until
+                in_time = not cut or time < cut
                 revision = (in_time, time, element.findtext("{*}text", ""))
                 chosen = max(chosen or revision, revision)
                 element.clear()
