@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from hojae.data.command import AsJson, new_app, run, show
 
-Name = StrEnum("Name", ["corpus", "vocabulary", "pretrain", "finetune", "scoring", "readers"])
+Name = StrEnum("Name", ["corpus", "vocabulary", "pretrain", "gpu", "encoders", "finetune", "scoring", "readers"])
 app = new_app()
 
 

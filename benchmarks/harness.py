@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from hojae import InputError
-from hojae.data.cache import cache_folder
 
 
 def data(name: str) -> Path:
@@ -39,6 +38,8 @@ def python(*arguments: object) -> None:
 
 def peer_python(*requirements: str) -> Path:
     """The interpreter of an environment that holds a peer, which is installed on first use."""
+    from hojae.data.cache import cache_folder  # which a bare GPU image cannot import
+
     folder = cache_folder() / "peers" / hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
     if not (folder / "installed").exists():
         python("-m", "venv", "--clear", folder)

@@ -1,80 +1,85 @@
-"""Real tokens per second: `accelerate launch -m hojae.pretrain` beside transformers' Trainer in the run_mlm recipe.
+"""`accelerate launch -m hojae.pretrain`, with default settings, beside transformers' Trainer.
 
-Both get the same model, text, tokenizer, mask rate, rows per step, precision and threads. The peer reads full blocks
-with no padding, takes the faster of its two attention kernels, and is lent hojae's allocator setting.
+`ARCH_SIZE` compares real tokens per second. `ARCH_time_to_loss` compares the seconds of training to the held-out loss
+that the peer has after a fixed budget, at the best of three rates; hojae gets ever longer runs until one is there.
 """
 
 import json
-import time
-from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import hojae
 from benchmarks.harness import apart, data, python
+from hojae.data.terminal import say
 
-WARM_UP, STEPS = 10, 40  # the clock runs from the one to the other
-ROWS, LENGTH = 32, 128
+ARCHITECTURES = ("bert", "roberta", "deberta")
+# The clock runs from the one step to the other, on so many rows.
+TIMED = {"tiny": (5, 25, 32), "base": (2, 4, 4)}
+BUDGET, RATES = 300, (5e-4, 1e-3, 2e-3)  # steps of 4,096 tokens: half an epoch of the corpus
+LADDER = (35, 50, 70, 100, 140, 200, 300)
 
 
 def measure(scratch: Path) -> dict[str, Any]:
     corpus = scratch / "corpus"
     hojae.build_corpus([data("prose"), data("news/korean.parquet")], corpus)
-    ratios, speeds = {}, {}
-    for arch in ("bert", "roberta", "deberta"):
-        out = scratch / arch
-        launch = ("-m", "accelerate.commands.launch", "-m", "hojae.pretrain")
-        python(*launch, "--corpus", corpus, "--arch", arch, "--size", "tiny", "--steps", STEPS, "--out", out)
-        log = {line["step"]: line for line in map(json.loads, (out / "metrics.jsonl").read_text().splitlines())}
-        ours = (log[STEPS]["tokens"] - log[WARM_UP]["tokens"]) / (log[STEPS]["seconds"] - log[WARM_UP]["seconds"])
-
-        kernels = ["eager"] if arch == "deberta" else ["eager", "sdpa"]
-        stock, tuned = (max(apart(trainer, corpus, out, kernel, tune) for kernel in kernels) for tune in (False, True))
-        ratios |= {f"{arch}_tiny": ours / max(stock, tuned), f"{arch}_tiny_untuned_peer": ours / stock}
-        speeds[arch] = {"hojae": ours, "trainer": stock, "trainer_with_our_allocator": tuned}
-    return {"ratios": ratios, "tokens_per_second": speeds}
+    figures: dict[str, dict[str, Any]] = {}
+    for arch in ARCHITECTURES:
+        figures |= {f"{arch}_{size}": throughput(corpus, arch, size) for size in ("base", "tiny")}
+        figures[f"{arch}_time_to_loss"] = time_to_loss(corpus, arch, figures[f"{arch}_tiny"]["kernel"])
+        say(json.dumps(figures))
+    return {"ratios": {name: own.pop("ratio") for name, own in figures.items()}, **figures}
 
 
-def trainer(corpus: Path, ours: Path, kernel: str, tune_allocator: bool) -> float:
-    import torch
-    import transformers
+def throughput(corpus: Path, arch: str, size: str) -> dict[str, Any]:
+    first, last, rows = TIMED[size]
+    timed = ("--steps", last, "--save-every", first, "--batch-size", rows)
+    out, log = launch(corpus, "--arch", arch, "--size", size, *timed)
+    ours = (log[last]["tokens"] - log[first]["tokens"]) / (log[last]["seconds"] - log[first]["seconds"])
+    kernels = ["eager"] if arch == "deberta" else ["eager", "sdpa"]
+    peer, kernel = max((apart(peer_speed, out, corpus, kernel, first, last), kernel) for kernel in kernels)
+    return {"ratio": ours / peer, "hojae": ours, "trainer": peer, "kernel": kernel}
 
-    from hojae.corpus.shards import read_split
-    from hojae.training.machine import reusing_memory
 
-    figures = json.loads((ours / "hojae.json").read_bytes())["figures"]
-    torch.set_num_threads(figures["threads"])
-    tokenizer = transformers.AutoTokenizer.from_pretrained(ours)
-    ids: list[int] = []
-    for texts in read_split(corpus, "train"):
-        if len(ids) < STEPS * ROWS * LENGTH:
-            ids += chain.from_iterable(tokenizer(texts, verbose=False)["input_ids"])
-    blocks = [{"input_ids": ids[start : start + LENGTH]} for start in range(0, len(ids) - LENGTH, LENGTH)]
-    blocks = blocks[: len(blocks) // ROWS * ROWS]
-    ended = {}
+def time_to_loss(corpus: Path, arch: str, kernel: str) -> dict[str, Any]:
+    out = corpus.with_name("encoder")  # of the tiny model, just timed
+    runs = {rate: apart(peer_loss, out, corpus, kernel, rate) for rate in RATES}
+    goal, seconds = min(loss for loss, _ in runs.values()), min(seconds for _, seconds in runs.values())
+    for steps in LADDER:
+        out, log = launch(corpus, "--arch", arch, "--steps", steps, "--save-every", steps)
+        if (loss := apart(our_loss, out, corpus)) <= goal:
+            break
+    return {
+        "ratio": seconds / log[steps]["seconds"] if loss <= goal else None,
+        "trainer_losses": {str(rate): loss for rate, (loss, _) in runs.items()},
+        "trainer_seconds": seconds,
+        "hojae": {"steps": steps, "loss": loss, "seconds": log[steps]["seconds"]},
+    }
 
-    class Clock(transformers.TrainerCallback):
-        def on_step_end(self, args, state, control, **kwargs):
-            ended[state.global_step] = time.perf_counter()
 
-    config = transformers.AutoConfig.from_pretrained(ours)
-    peer = transformers.Trainer(
-        transformers.AutoModelForMaskedLM.from_config(config, attn_implementation=kernel),
-        transformers.TrainingArguments(
-            ours.with_name("peer"),
-            per_device_train_batch_size=ROWS,
-            max_steps=STEPS,
-            bf16=figures["precision"] == "bf16",
-            use_cpu=not torch.cuda.is_available(),
-            optim="adamw_torch_fused",
-            save_strategy="no",
-            report_to="none",
-        ),
-        transformers.DataCollatorForLanguageModeling(tokenizer, mlm_probability=0.15),
-        blocks,
-        callbacks=[Clock()],
-    )
-    with reusing_memory(peer.args.device) if tune_allocator else nullcontext():
-        peer.train()
-    return (STEPS - WARM_UP) * ROWS * LENGTH / (ended[STEPS] - ended[WARM_UP])
+def launch(corpus: Path, *flags: object) -> tuple[Path, dict[int, Any]]:
+    out, brief = corpus.with_name("encoder"), ("--held-out-tokens", 512)
+    python("-m", "accelerate.commands.launch", "-m", "hojae.pretrain", "--corpus", corpus, "--out", out, *flags, *brief)
+    return out, {line["step"]: line for line in map(json.loads, (out / "metrics.jsonl").read_text().splitlines())}
+
+
+def peer_speed(ours: Path, corpus: Path, kernel: str, first: int, last: int, more: dict | None = None) -> float:
+    from benchmarks.trainer import train_like
+
+    settings = json.loads((ours / "hojae.json").read_bytes())["settings"]
+    _, ends = train_like(ours, corpus, last, kernel, **more or {})
+    return (last - first) * settings["batch_size"] * settings["length"] / (ends[last] - ends[first])
+
+
+def peer_loss(ours: Path, corpus: Path, kernel: str, rate: float) -> tuple[float, float]:
+    from benchmarks.trainer import held_out_loss, train_like
+
+    model, ends = train_like(ours, corpus, BUDGET, kernel, rate)
+    return held_out_loss(model, ours, corpus), ends[-1]
+
+
+def our_loss(ours: Path, corpus: Path) -> float:
+    from transformers import AutoModelForMaskedLM
+
+    from benchmarks.trainer import held_out_loss
+
+    return held_out_loss(AutoModelForMaskedLM.from_pretrained(ours), ours, corpus)

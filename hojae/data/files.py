@@ -23,7 +23,7 @@ def suffix_of(path: Path) -> str:
 
 def open_bytes(path: Path) -> IO[bytes]:
     if path.suffix.lower() == ".xz":
-        return lzma.open(path)  # type: ignore[return-value]
+        return lzma.open(path)
     return pa.input_stream(path.open("rb"), _CODECS.get(path.suffix.lower()))
 
 

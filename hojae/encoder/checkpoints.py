@@ -11,9 +11,13 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreT
 from transformers.utils import logging
 
 from hojae.data.errors import InputError
+from hojae.data.storage import read_json, write_json
 from hojae.encoder.forward import first_position
 
 _LONGEST = 512  # tokens
+# A new transformers has been known to tokenise a saved model differently, without a word.
+_PROBES = "probes.json"
+_PROBE_TEXTS = ("[속보] 美 SEC, 비트코인 현물 ETF 승인…BTC가 +5.2%", "Ether slips 3% to $2,950 ㅋㅋㅠㅠ")
 
 
 class Checkpoint(NamedTuple):
@@ -26,12 +30,23 @@ class Checkpoint(NamedTuple):
         """Whether stock transformers tells this model where the body starts."""
         return getattr(self.model.config, "type_vocab_size", 0) > 1 and "token_type_ids" in self.tokenizer("a", "b")
 
+    @property
+    def limit(self) -> int:
+        """The most tokens that it reads."""
+        places = getattr(self.model.config, "max_position_embeddings", _LONGEST) - first_position(self.model.base_model)
+        return min(places, self.tokenizer.model_max_length)
+
+    def check_encoder(self, name: str) -> None:
+        """Only a head may be new."""
+        for key in self.new_weights:
+            if key.startswith(f"{self.model.base_model_prefix}.") and "pooler" not in key:
+                raise InputError(f"{name} lacks weights that its config.json calls for, such as {key}; choose another")
+
     def plain_tokenizer(self) -> Tokenizer:
         """The tokenizer without transformers around it, set to cut text at the model's limit."""
-        places = getattr(self.model.config, "max_position_embeddings", _LONGEST) - first_position(self.model.base_model)
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         tokenizer.no_padding()
-        tokenizer.enable_truncation(min(_LONGEST, places, self.tokenizer.model_max_length))
+        tokenizer.enable_truncation(min(_LONGEST, self.limit))
         return tokenizer
 
 
@@ -50,11 +65,15 @@ def _quietly() -> Iterator[None]:
 
 def load_classifier(folder: Path, **changes: Any) -> Checkpoint:
     """Load any encoder under a classification head, with `changes` made to its configuration."""
+    return load(folder, AutoModelForSequenceClassification, **changes)
+
+
+def load(folder: Path, auto_class: Any, **changes: Any) -> Checkpoint:
     local = {"local_files_only": True, "trust_remote_code": False}
     try:
         with _quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **local)
-            model, loaded = AutoModelForSequenceClassification.from_pretrained(
+            model, loaded = auto_class.from_pretrained(
                 folder,
                 use_safetensors=True,
                 dtype=torch.float32,
@@ -67,6 +86,12 @@ def load_classifier(folder: Path, **changes: Any) -> Checkpoint:
         raise InputError(f"transformers cannot load {folder}: {str(error)[:200]}") from error
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError(f"{folder} has a tokenizer written in Python; choose a model with a tokenizer.json")
+    for text, ids in read_json(folder / _PROBES).items() if (folder / _PROBES).exists() else ():
+        if tokenizer(text)["input_ids"] != ids:
+            raise InputError(
+                f"this transformers tokenises {text!r} otherwise than when {folder} was trained; restore the folder's "
+                "tokenizer, or install the transformers_version in its config.json"
+            )
     return Checkpoint(
         model, tokenizer, sorted({*loaded["missing_keys"], *(key for key, *_ in loaded["mismatched_keys"])})
     )
@@ -76,3 +101,4 @@ def save(folder: Path, model: PreTrainedModel, tokenizer: Any) -> None:
     with _quietly():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+    write_json(folder / _PROBES, {text: tokenizer(text)["input_ids"] for text in _PROBE_TEXTS})

@@ -8,27 +8,29 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from hojae.encoder.forward import can_pack, encode
+from hojae.encoder.layers import linear, working_dtype
 from hojae.encoder.packing import Batch
 
 
-class _SummedCrossEntropy(torch.autograd.Function):
-    """Cross-entropy whose gradient is its own softmax, edited in place: no further vocabulary-wide tensor is made."""
+class _WordLoss(torch.autograd.Function):
+    """The vocabulary's layer and the summed cross-entropy, whose gradient is its own softmax, edited in place."""
 
     @staticmethod
-    def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
-        counted, cells = (
-            targets >= 0,
-            (torch.arange(len(targets), device=targets.device), targets.clamp(min=0)),
-        )
-        probabilities = logits.softmax(-1, dtype=logits.dtype)
-        right = probabilities[cells]
-        context.save_for_backward(probabilities.index_put_(cells, right - 1), counted[:, None])
+    def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        states, weight = states.to(working_dtype(states)), weight.to(working_dtype(states))
+        cells = torch.arange(len(targets), device=targets.device), targets.clamp(min=0)
+        logits = linear(states, weight, bias)
+        probabilities = torch.softmax(logits, -1, dtype=logits.dtype, out=logits)
+        right, counted = probabilities[cells], targets >= 0
+        context.save_for_backward(probabilities.index_put_(cells, right - 1), states, weight, counted[:, None])
         return -(right.float().clamp(min=1e-37).log() * counted).sum()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        errors, counted = context.saved_tensors
-        return errors.mul_((gradient * counted).to(errors.dtype)), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        errors, states, weight, counted = context.saved_tensors
+        # The scale goes on the narrow side of each product, not on the tensor that is as wide as the vocabulary.
+        scale = (gradient * counted).to(errors.dtype)
+        return (errors @ weight) * scale, errors.T @ (states * scale), (scale.T @ errors)[0], None
 
 
 class MaskedWords(nn.Module):
@@ -39,11 +41,30 @@ class MaskedWords(nn.Module):
         self.model = model
 
     def logits(self, batch: Batch) -> Tensor:
-        head = self.model.lm_head if hasattr(self.model, "lm_head") else self.model.cls
-        return head(encode(self.model.base_model, batch.inputs, batch.picks))
+        return self.model.get_output_embeddings()(self._states(batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        return _SummedCrossEntropy.apply(self.logits(batch), batch.targets)
+        if not batch.targets.is_cpu or torch.compiler.is_compiling():  # the compiler fuses this by itself
+            return functional.cross_entropy(self.logits(batch).float(), batch.targets, reduction="sum")
+        words = self.model.get_output_embeddings()
+        return _WordLoss.apply(self._states(batch), words.weight, words.bias, batch.targets)
+
+    def _states(self, batch: Batch) -> Tensor:
+        model, inputs = self.model, batch.inputs
+        if can_pack(model.config):
+            hidden = encode(model.base_model, inputs, batch.picks)
+        else:
+            hidden = model.base_model(inputs.ids, (inputs.texts >= 0).long())[0].flatten(0, 1)[batch.picks]
+        dense, activation, norm = head_of(model)
+        return norm(activation(dense(hidden)))
+
+
+def head_of(model: Any) -> tuple[nn.Linear, Any, nn.LayerNorm]:
+    """What stands between the encoder and the vocabulary's layer."""
+    if hasattr(model, "lm_head"):
+        return model.lm_head.dense, functional.gelu, model.lm_head.layer_norm
+    transform = model.cls.predictions.transform
+    return transform.dense, transform.transform_act_fn, transform.LayerNorm
 
 
 class Classes(nn.Module):

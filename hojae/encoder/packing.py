@@ -26,6 +26,19 @@ class Batch(NamedTuple):
     tokens: int
 
 
+def cell_width(width: int) -> int:
+    """Attention costs the square of a row's width, so a row of short texts is laid out in cells that none crosses."""
+    cell = 32 if width < 256 else 64
+    return cell if width % cell == 0 else width
+
+
+def is_in_cells(texts: torch.Tensor) -> torch.Tensor:
+    """For each row of `Packed.texts`, whether it is so laid out."""
+    cell = cell_width(texts.shape[1])
+    ends, starts = texts[:, cell - 1 : -1 : cell], texts[:, cell::cell]
+    return ((ends != starts) | (starts < 0)).all(1)
+
+
 def fill_rows(lengths: Sequence[int], width: int) -> list[list[int]]:
     """The texts of each row, by index: longest first, each into the fullest row that still takes it."""
     rows: list[list[int]] = []

@@ -57,7 +57,7 @@ def finetune_classifier(
         source = model_folder(base)
         torch.manual_seed(settings.seed)
         checkpoint = _load_base(source, str(base))
-        steps_per_epoch = math.ceil(len(labelled) / settings.batch_size / loop.processes)
+        steps_per_epoch = math.ceil(len(labelled) / settings.batch_size / loop.processes / settings.accumulate)
         epochs = settings.epochs or min(max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps_per_epoch)), _MOST_EPOCHS)
         # 1e-4 at width 384, 3.5e-5 at 768 and 2.3e-5 at 1024: wider encoders diverge sooner.
         rate = settings.learning_rate or 1e-4 * (384 / max(checkpoint.model.config.hidden_size, 128)) ** 1.5
@@ -120,13 +120,7 @@ def _load_base(source: Path, name: str) -> Checkpoint:
         problem_type="single_label_classification",
     )
     model = checkpoint.model
-    encoder = [
-        key for key in checkpoint.new_weights if key.startswith(f"{model.base_model_prefix}.") and "pooler" not in key
-    ]
-    if encoder:
-        raise InputError(
-            f"{name} lacks weights that its config.json calls for, such as {encoder[0]}; choose another base"
-        )
+    checkpoint.check_encoder(name)
     _reorder_head(model, read_json(source / "config.json").get("id2label", {}))
     # The vocabulary is most of a multilingual model. Left alone it costs nothing, and its languages stay aligned.
     model.get_input_embeddings().requires_grad_(False)

@@ -1,74 +1,73 @@
-"""Shuffled, packed and masked batches, all decided by the seed."""
+"""Masked batches. Each follows from the seed and its own number, so a run can go on from any of them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count, islice
+import math
 
 import numpy as np
 import torch
 
-from hojae.encoder.packing import IGNORED, Batch, fill_rows, pack
-from hojae.pretrain.tokenizer.settings import CLS, MASK, PAD, SPECIAL_TOKENS
-from hojae.pretrain.tokens import Passages
+from hojae.encoder.packing import IGNORED, Batch, Packed, is_in_cells
+from hojae.pretrain.rows import Rows
+from hojae.pretrain.vocabulary import Vocabulary
 
-_PACKED_TOGETHER = 4_096  # passages
 _LONGEST_WORD = 32  # pieces; a longer run without a space, such as an address, counts as several words
-_FIRST_ORDINARY = len(SPECIAL_TOKENS)
 
 
-@dataclass(frozen=True)
-class Batcher:
-    length: int
-    batch_size: int
-    mask_rate: float
-    word_starts: np.ndarray
+class Batches:
+    def __init__(self, rows: Rows, vocabulary: Vocabulary, batch_size: int, mask_rate: float, seed: int) -> None:
+        self._rows, self._vocabulary, self._batch_size = rows, vocabulary, batch_size
+        self._mask_rate, self._seed = mask_rate, seed
+        self._swaps = np.flatnonzero(vocabulary.is_ordinary)
+        self._ordinary_share = rows.counts[vocabulary.is_ordinary].sum() / rows.counts.sum()
 
-    def endless(self, passages: Passages, seed: int) -> Iterator[Batch]:
-        """Epoch after epoch, each in a new order and under new masks."""
-        rows = (row for epoch in count() for row in self._rows(passages, np.random.default_rng([seed, 0, epoch])))
-        return self._batches(rows, seed)
+    def __call__(self, number: int) -> Batch:
+        ids = self._rows.shuffled(number * self._batch_size, self._batch_size, self._seed)
+        return self._masked(ids, np.random.default_rng([self._seed, 1, number]))
 
-    def once(self, passages: Passages) -> Iterator[Batch]:
-        """One pass under masks that no seed changes, so that held-out losses compare between runs."""
-        return self._batches(self._rows(passages, np.random.default_rng(0)), seed=0)
+    def once(self, most_rows: int) -> list[Batch]:
+        """Up to so many rows, none twice. They are masked together, so that `batch_size` does not change the masks."""
+        count = min(most_rows, len(self._rows))
+        whole = self._masked(self._rows.shuffled(0, count, self._seed), np.random.default_rng([self._seed, 2]))
+        length, batches = whole.inputs.ids.shape[1], []
+        for first in range(0, count, self._batch_size):
+            inputs = Packed(*(tensor[first : first + self._batch_size] for tensor in whole.inputs))
+            picks = whole.picks - first * length
+            own = (picks >= 0) & (picks < inputs.ids.numel()) & (whole.targets >= 0)
+            batches.append(Batch(inputs, picks[own], whole.targets[own], int((inputs.texts >= 0).sum())))
+        return batches
 
-    def _rows(self, passages: Passages, random: np.random.Generator) -> Iterator[list[np.ndarray]]:
-        order = random.permutation(len(passages))
-        for start in range(0, len(order), _PACKED_TOGETHER):
-            chosen = order[start : start + _PACKED_TOGETHER]
-            rows = fill_rows(passages.lengths[chosen].tolist(), self.length)
-            random.shuffle(rows)
-            for row in rows:
-                yield [passages[index] for index in chosen[row]]
+    def _masked(self, rows: np.ndarray, random: np.random.Generator) -> Batch:
+        vocabulary = self._vocabulary
+        in_cells = is_in_cells(torch.from_numpy(self._texts(rows))).numpy()
+        grid = rows[np.argsort(~in_cells, kind="stable")].astype(np.int64)
+        opens, is_real, columns = grid == vocabulary.cls, grid != vocabulary.pad, np.arange(grid.shape[1])
+        positions = (columns - np.maximum.accumulate(columns * opens, 1)) * is_real
+        texts = self._texts(grid)
 
-    def _batches(self, rows: Iterator[list[np.ndarray]], seed: int) -> Iterator[Batch]:
-        for number, taken in enumerate(iter(lambda: list(islice(rows, self.batch_size)), [])):
-            yield self._masked(taken, np.random.default_rng([seed, 1, number]))
-
-    def _masked(self, rows: list[list[np.ndarray]], random: np.random.Generator) -> Batch:
-        inputs = pack(rows, self.length, PAD)
-        ids = inputs.ids.numpy().reshape(-1)  # a view: masking it masks the inputs
-        tokens = int((ids != PAD).sum())
-        # Every full batch has the same number of picks, so no kernel is planned twice.
-        room = max(1, round(self.mask_rate * ids.size))
-        picks, words = self._whole_words(ids, random)
+        ids = grid.reshape(-1)  # a view: masking it masks the grid
+        # Every batch has the same number of picks, so no kernel is planned or compiled twice.
+        room = math.ceil(self._mask_rate * self._ordinary_share * ids.size) or 1
+        picks, words = self._whole_words(ids, room, random)
         targets = np.pad(ids[picks], (0, room - len(picks)), constant_values=IGNORED)
-
         # As in BERT, 80% become [MASK], 10% a random piece and 10% stay; here a word's pieces share one fate.
         fate = random.random(ids.size)[words]
-        swaps = random.integers(_FIRST_ORDINARY, len(self.word_starts), len(picks))
-        ids[picks] = np.select([fate < 0.8, fate < 0.9], [MASK, swaps], ids[picks])
-        picks = np.pad(picks, (0, room - len(picks)))
-        return Batch(inputs, torch.from_numpy(picks), torch.from_numpy(targets), tokens)
+        swaps = random.choice(self._swaps, len(picks))
+        ids[picks] = np.select([fate < 0.8, fate < 0.9], [vocabulary.mask, swaps], ids[picks])
 
-    def _whole_words(self, ids: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The places of randomly chosen words, up to the mask rate, and which word each belongs to."""
-        places = np.flatnonzero(ids >= _FIRST_ORDINARY)
-        budget = max(1, round(self.mask_rate * len(places)))
-        starts = self.word_starts[ids[places]] | (ids[places - 1] == CLS)
+        inputs = Packed(*map(torch.from_numpy, (grid, np.zeros_like(grid), positions, texts)))
+        picks = np.pad(picks, (0, room - len(picks)))
+        return Batch(inputs, torch.from_numpy(picks), torch.from_numpy(targets), int(is_real.sum()))
+
+    def _texts(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(rows == self._vocabulary.pad, -1, (rows == self._vocabulary.cls).cumsum(1))
+
+    def _whole_words(self, ids: np.ndarray, room: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The places of randomly chosen words, as many as fit `room`, and which word each belongs to."""
+        places = np.flatnonzero(self._vocabulary.is_ordinary[ids])
+        budget = min(room, max(1, len(places) // 2))
+        starts = self._vocabulary.starts_word[ids[places]] | (ids[places - 1] == self._vocabulary.cls)
         into_word = places - np.maximum.accumulate(places * starts)
         words = (into_word % min(_LONGEST_WORD, budget) == 0).cumsum() - 1
         sizes = np.bincount(words)
         order = random.permutation(len(sizes))
-        chosen = np.isin(words, order[sizes[order].cumsum() <= budget])
+        chosen = np.isin(words, order[sizes[order].cumsum() <= budget], kind="table")
         return places[chosen], words[chosen]

@@ -11,13 +11,14 @@ _HEAD_SIZE = 64
 
 
 def new_model(settings: PretrainSettings, vocab_size: int) -> PreTrainedModel:
-    size = SIZES[settings.size]
+    arch, size = settings.arch or "bert", SIZES[settings.size or "tiny"]
+    length = settings.length or size.length
     own: dict[str, dict[str, Any]] = {
         "bert": {},
-        "roberta": {"max_position_embeddings": size.length + PAD + 1},  # its positions start after the padding id
+        "roberta": {"max_position_embeddings": length + PAD + 1},  # its positions start after the padding id
         "deberta": {
             "relative_attention": True,
-            "position_buckets": size.length // 2,
+            "position_buckets": min(length, 512) // 2,
             "pos_att_type": ["p2c", "c2p"],
             "share_att_key": True,
             "norm_rel_ebd": "layer_norm",
@@ -30,7 +31,7 @@ def new_model(settings: PretrainSettings, vocab_size: int) -> PreTrainedModel:
         "hidden_size": size.width,
         "intermediate_size": 4 * size.width,
         "num_attention_heads": size.width // _HEAD_SIZE,
-        "max_position_embeddings": size.length,
+        "max_position_embeddings": length,
         "type_vocab_size": 2,
         "hidden_dropout_prob": settings.dropout,
         "attention_probs_dropout_prob": settings.dropout,
@@ -38,5 +39,5 @@ def new_model(settings: PretrainSettings, vocab_size: int) -> PreTrainedModel:
         "bos_token_id": CLS,
         "eos_token_id": SEP,
     }
-    config = AutoConfig.for_model(MODEL_TYPES[settings.arch], **shared | own[settings.arch])
+    config = AutoConfig.for_model(MODEL_TYPES[arch], **shared | own[arch])
     return AutoModelForMaskedLM.from_config(config)

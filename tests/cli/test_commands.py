@@ -28,7 +28,21 @@ def command(monkeypatch, capsys, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "demo", "corpus build", "pretrain", "finetune", "evaluate", "score", "forecast", "backtest"]
+    "name",
+    [
+        "",
+        "demo",
+        "corpus build",
+        "corpus crawl",
+        "corpus tokenizer",
+        "pretrain",
+        "publish",
+        "finetune",
+        "evaluate",
+        "score",
+        "forecast",
+        "backtest",
+    ],
 )
 def test_help_has_an_example(command, name):
     assert "Example: " in command(f"{name} --help")

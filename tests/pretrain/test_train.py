@@ -1,18 +1,21 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from hojae import InputError, build_corpus, pretrain_encoder, train_tokenizer
 from hojae.encoder.heads import MaskedWords
 from hojae.encoder.packing import Batch, pack
 from hojae.hub.cards import Provenance
-from hojae.pretrain.settings import MODEL_TYPES
+from hojae.pretrain.models import new_model
+from hojae.pretrain.settings import MODEL_TYPES, PretrainSettings
 
 TEXT = "[속보] 美 SEC, BTC가 1,234.5% 급등…똠방각하 ㅋㅋㅠㅠ 10² 🚀"
 BRIEFLY = ("--steps", 4, "--batch-size", 4, "--vocab-size", 2000, "--json")
@@ -37,7 +40,11 @@ def test_the_result_loads_in_stock_transformers_with_the_same_logits(pretrained,
 def test_held_out_loss_falls(pretrained, arch):
     lines = [json.loads(line) for line in (pretrained(arch) / "metrics.jsonl").read_text().splitlines()]
     assert [line["step"] for line in lines] == [0, 10, 20]
-    assert lines[0]["held_out_loss"] - 0.3 > lines[1]["held_out_loss"] > lines[2]["held_out_loss"]
+    figures = json.loads((pretrained(arch) / "hojae.json").read_bytes())["figures"]
+    assert lines[0]["held_out_loss"] < np.log(figures["vocab_size"]) - 0.3  # the first weights know the frequencies
+    assert lines[2]["held_out_loss"] < min(
+        lines[0]["held_out_loss"], lines[1]["held_out_loss"], figures["unigram_loss"]
+    )
 
 
 @pytest.mark.parametrize(("arch", "model"), [("bert", "WordPiece"), ("roberta", "BPE"), ("deberta", "Unigram")])
@@ -86,19 +93,35 @@ def test_accelerate_launch_uses_every_core_and_no_extra_package(python, corpus, 
     ):
         with (tmp_path / "sitecustomize.py").open("a") as file:
             file.write(f"import sys; sys.modules['{absent}'] = None\n")
-    launch = ("-m", "accelerate.commands.launch", "-m", "hojae.pretrain")
+    config = Path(__file__).parents[2] / "configs/accelerate/cpu.yaml"
+    launch = ("-m", "accelerate.commands.launch", "--config_file", config, "-m", "hojae.pretrain")
     done = python(*launch, "--corpus", corpus, "--out", tmp_path / "out", *BRIEFLY, PYTHONPATH=str(tmp_path))
     assert json.loads(done.stdout)["threads"] == min(torch.get_num_threads(), os.cpu_count())
     assert (tmp_path / "out/model.safetensors").exists()
 
 
+@pytest.mark.parametrize("arch", MODEL_TYPES)
+@pytest.mark.parametrize(("size", "millions"), [("tiny", 11), ("small", 36), ("base", 111), ("large", 337)])
+def test_each_size_has_the_usual_number_of_weights(arch, size, millions):
+    with torch.device("meta"):
+        model = new_model(PretrainSettings(arch=arch, size=size), 32_000)
+    assert model.num_parameters() / 1e6 == pytest.approx(millions, abs=1)
+
+
+def test_a_tokenizer_that_now_reads_otherwise_is_refused(pretrained, corpus, tmp_path):
+    shutil.copytree(pretrained("roberta"), tmp_path / "base")
+    tokenizer = _plain_tokenizer(tmp_path / "base")
+    tokenizer.normalizer = normalizers.NFKD()
+    tokenizer.save(str(tmp_path / "base/tokenizer.json"))
+    with pytest.raises(InputError, match="otherwise than when"):
+        pretrain_encoder(corpus, tmp_path / "out", base=tmp_path / "base")
+
+
 @pytest.mark.slow
-def test_two_processes_train_as_one_with_twice_the_rows(python, corpus, tmp_path):
-    launch = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "-m", "hojae.pretrain")
-    loopback = {"ACCELERATE_USE_CPU": "true", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
-    two = json.loads(python(*launch, "--corpus", corpus, "--out", tmp_path / "two", *BRIEFLY, **loopback).stdout)
-    one = pretrain_encoder(corpus, tmp_path / "one", steps=4, batch_size=8, vocab_size=2000)
-    assert two["processes"] == 2
-    assert two["tokens"] == one["tokens"]
-    assert two["held_out_loss"] == pytest.approx(one["held_out_loss"], abs=0.15)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["one", "two"]
+def test_push_to_hub_is_checked_first_and_publishes_last(python, hub, corpus, tmp_path):
+    command = ("-m", "hojae.pretrain", "--corpus", corpus, "--out", tmp_path / "out", *BRIEFLY, "--push-to-hub")
+    assert "step" not in python(*command, "no-owner", status=2, **hub.environment).stderr
+    assert json.loads(python(*command, "team/coin", **hub.environment).stdout)["url"].endswith("team/coin")
+    assert (
+        hub.repositories["models/team/coin"]["model.safetensors"] == (tmp_path / "out/model.safetensors").read_bytes()
+    )

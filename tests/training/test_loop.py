@@ -1,4 +1,3 @@
-from itertools import repeat
 from typing import NamedTuple
 
 import pytest
@@ -24,12 +23,12 @@ class Mean(torch.nn.Module):
 
 
 def train(network, targets, steps):
-    return list(Loop(TrainingSettings()).train(network, repeat(Numbers(torch.tensor(targets))), steps, 0.1, 50))
+    return list(Loop(TrainingSettings()).train(network, lambda _: Numbers(torch.tensor(targets)), steps, 0.1, 50))
 
 
 def test_the_rate_warms_up_then_decays():
-    assert [rate_factor(step, 20) for step in (1, 2, 3, 20)] == pytest.approx([1 / 2, 1, 18 / 19, 1 / 19])
-    assert rate_factor(1, 1) == 1
+    assert [rate_factor(step, 20, 0.1) for step in (1, 2, 3, 20)] == pytest.approx([1 / 2, 1, 18 / 19, 1 / 19])
+    assert rate_factor(1, 1, 0.1) == 1
 
 
 def test_the_loss_is_a_mean_over_real_targets():
@@ -47,5 +46,5 @@ def test_a_batch_with_no_target_does_no_harm():
 
 
 def test_a_non_finite_loss_stops_the_run():
-    with pytest.raises(InputError, match="loss is nan"):
+    with pytest.raises(InputError, match="not finite by step 2, and nothing was saved"):
         train(Mean(float("nan")), [1.0], steps=2)

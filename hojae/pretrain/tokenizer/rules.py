@@ -60,6 +60,8 @@ def assemble_over_bytes(model: models.Model, digits: int) -> Tokenizer:
 
 def word_starts(tokenizer: Tokenizer) -> np.ndarray:
     """For each id, whether its piece begins a word. A word runs from space to space, particle included."""
-    [(space, _)] = tokenizer.pre_tokenizer.pre_tokenize_str(" ")
-    vocabulary = tokenizer.get_vocab()
-    return np.array([piece.startswith(space) for piece in sorted(vocabulary, key=vocabulary.__getitem__)])
+    pieces = [tokenizer.id_to_token(number) or "" for number in range(max(tokenizer.get_vocab().values()) + 1)]
+    if inside := getattr(tokenizer.model, "continuing_subword_prefix", None):  # the ## of BERT's own WordPiece
+        return np.array([not piece.startswith(inside) for piece in pieces])
+    space = "Ġ" if "ByteLevel" in repr(tokenizer.pre_tokenizer) else "▁"
+    return np.array([piece.startswith(space) for piece in pieces])
