@@ -14,7 +14,7 @@ from hojae.data.terminal import say
 
 ARCHITECTURES = ("bert", "roberta", "deberta")
 # The clock runs from the one step to the other, on so many rows.
-TIMED = {"tiny": (5, 25, 32), "base": (2, 4, 4)}
+TIMED = {"tiny": (5, 25, 32), "base": (3, 6, 8)}
 BUDGET, RATES = 300, (5e-4, 1e-3, 2e-3)  # steps of 4,096 tokens: half an epoch of the corpus
 LADDER = (35, 50, 70, 100, 140, 200, 300)
 

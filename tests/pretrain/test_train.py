@@ -37,14 +37,12 @@ def test_the_result_loads_in_stock_transformers_with_the_same_logits(pretrained,
 
 
 @pytest.mark.parametrize("arch", MODEL_TYPES)
-def test_held_out_loss_falls(pretrained, arch):
-    lines = [json.loads(line) for line in (pretrained(arch) / "metrics.jsonl").read_text().splitlines()]
-    assert [line["step"] for line in lines] == [0, 10, 20]
-    figures = json.loads((pretrained(arch) / "hojae.json").read_bytes())["figures"]
-    assert lines[0]["held_out_loss"] < np.log(figures["vocab_size"]) - 0.3  # the first weights know the frequencies
-    assert lines[2]["held_out_loss"] < min(
-        lines[0]["held_out_loss"], lines[1]["held_out_loss"], figures["unigram_loss"]
-    )
+def test_held_out_loss_falls_below_that_of_guessing_by_frequency(corpus, tmp_path, arch):
+    figures = pretrain_encoder(corpus, tmp_path, arch=arch, steps=40, vocab_size=3000)
+    lines = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert [line["step"] for line in lines] == [0, 10, 20, 30, 40]
+    assert figures["untrained_loss"] < np.log(figures["vocab_size"]) - 0.3  # the first weights know the frequencies
+    assert lines[-1]["held_out_loss"] < min(figures["untrained_loss"], figures["unigram_loss"]) - 0.2
 
 
 @pytest.mark.parametrize(("arch", "model"), [("bert", "WordPiece"), ("roberta", "BPE"), ("deberta", "Unigram")])
