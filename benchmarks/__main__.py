@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 
 from hojae.data.command import AsJson, new_app, run, show
 
-Name = StrEnum("Name", ["corpus", "vocabulary", "pretrain", "gpu", "encoders", "finetune", "scoring", "readers"])
+_MODULES = sorted(Path(__file__).parent.glob("[!_]*.py"))
+Name = StrEnum("Name", [path.stem for path in _MODULES if "def measure(" in path.read_text("utf-8")])
 app = new_app()
 
 

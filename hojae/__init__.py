@@ -15,36 +15,64 @@ if TYPE_CHECKING:
     from hojae.data.readers import read_bars as read_bars
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
+    from hojae.feeds.download import download as download
+    from hojae.finetune.distill import distill as distill
     from hojae.finetune.train import finetune_classifier as finetune_classifier
     from hojae.hub.publish import publish as publish
     from hojae.pretrain.tokenizer.run import train_tokenizer as train_tokenizer
     from hojae.pretrain.train import pretrain_encoder as pretrain_encoder
+    from hojae.retrieval.tuning import tune_embedder as tune_embedder
     from hojae.trading.backtest.run import backtest as backtest
+    from hojae.trading.backtest.sweep import sweep as sweep
+    from hojae.trading.panel.run import panel as panel
+    from hojae.web.server import serve as serve
+    from hojae.workflows.audit import audit as audit
     from hojae.workflows.demo import demo as demo
     from hojae.workflows.evaluation import evaluate as evaluate
     from hojae.workflows.forecasting import forecast as forecast
+    from hojae.workflows.retrieval import index_news as index_news
+    from hojae.workflows.retrieval import match as match
+    from hojae.workflows.retrieval import search as search
     from hojae.workflows.scoring import score_file as score_file
     from hojae.workflows.sentiment import Score as Score
     from hojae.workflows.sentiment import Sentiment as Sentiment
+    from hojae.workflows.trade import flatten as flatten
+    from hojae.workflows.trade import trade as trade
+    from hojae.workflows.trade import trade_history as trade_history
+    from hojae.workflows.trade import trade_status as trade_status
 
 _MODULES = {
     "InputError": "data.errors",
     "Score": "workflows.sentiment",
     "Sentiment": "workflows.sentiment",
+    "audit": "workflows.audit",
     "backtest": "trading.backtest.run",
     "build_corpus": "corpus.build",
     "crawl": "corpus.crawl.run",
     "demo": "workflows.demo",
+    "distill": "finetune.distill",
+    "download": "feeds.download",
     "evaluate": "workflows.evaluation",
     "finetune_classifier": "finetune.train",
+    "flatten": "workflows.trade",
     "forecast": "workflows.forecasting",
+    "index_news": "workflows.retrieval",
+    "match": "workflows.retrieval",
+    "panel": "trading.panel.run",
     "pretrain_encoder": "pretrain.train",
     "publish": "hub.publish",
     "read_bars": "data.readers",
     "read_labelled": "data.readers",
     "read_news": "data.readers",
     "score_file": "workflows.scoring",
+    "search": "workflows.retrieval",
+    "serve": "web.server",
+    "sweep": "trading.backtest.sweep",
+    "trade": "workflows.trade",
+    "trade_history": "workflows.trade",
+    "trade_status": "workflows.trade",
     "train_tokenizer": "pretrain.tokenizer.run",
+    "tune_embedder": "retrieval.tuning",
 }
 __all__ = list(_MODULES)
 

@@ -1,5 +1,6 @@
 """Small models made once from the starter set, offline."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import hojae
+from hojae.cli import main
 from hojae.finetune.starter import STARTER_FILES
 from tests.loopback_hub import Hub
 
@@ -80,3 +82,19 @@ def hub(tmp_path):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, status=0):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["hojae", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert (ended.value.code or 0) == status, printed.err
+        return json.loads(printed.out) if "--json" in line else printed.err if status else printed.out
+
+    return run

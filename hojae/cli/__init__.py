@@ -1,6 +1,6 @@
 """The `hojae` command. Each subcommand parses flags, makes one Python call and prints what it returns."""
 
-from hojae.cli import markets, text
+from hojae.cli import backtest, forecast, retrieval, text, trade
 from hojae.cli.build import build
 from hojae.cli.crawl import crawl
 from hojae.cli.demo import demo
@@ -15,8 +15,10 @@ for step in (crawl, build, tokenizer):
 
 app = new_app("From Korean crypto text to a trade.\n\nExample: hojae demo")
 app.add_typer(corpus, name="corpus")
-for command in (demo, pretrain, text.finetune, text.evaluate, text.score, publish, markets.forecast, markets.backtest):
+for command in (demo, pretrain, text.finetune, text.evaluate, text.score, publish):
     app.command()(command)
+for stage in (retrieval, forecast, backtest, trade):
+    app.add_typer(stage.commands)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import hojae
-from hojae.cli.markets import Symbol
+from hojae.cli.forecast import Symbol
 from hojae.cli.text import show_scores
 from hojae.data.command import AsJson, Zone, show
 

@@ -1,49 +1,23 @@
 import json
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import hojae
-from hojae.cli import main
+from hojae.cli import app
 from hojae.data.formats import open_table
 from hojae.trading.simulated import simulate
 
 
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, *more, status=0):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["hojae", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert (ended.value.code or 0) == status, printed.err
-        return json.loads(printed.out) if "--json" in line else printed.err if status else printed.out
-
-    return run
+def names_under(group, name=""):
+    yield name
+    for word, inner in getattr(group, "commands", {}).items():
+        yield from names_under(inner, f"{name} {word}")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "",
-        "demo",
-        "corpus build",
-        "corpus crawl",
-        "corpus tokenizer",
-        "pretrain",
-        "publish",
-        "finetune",
-        "evaluate",
-        "score",
-        "forecast",
-        "backtest",
-    ],
-)
+@pytest.mark.parametrize("name", list(names_under(typer.main.get_command(app))))
 def test_help_has_an_example(command, name):
     assert "Example: " in command(f"{name} --help")
 

@@ -1,17 +1,19 @@
-"""Commands on markets: forecast and backtest."""
+"""`hojae forecast`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import hojae
-from hojae.data.command import AsJson, Zone, show
-from hojae.trading.settings import Costs, ForecastSettings
+from hojae.data.command import AsJson, Zone, new_app, show
+from hojae.trading.settings import ForecastSettings
 
 Symbol = Annotated[str | None, Option(help="Which market, if the bars hold several.")]
+commands = new_app()
 
 
+@commands.command()
 def forecast(
     bars: Annotated[Path, Option(help="Bars of 4 hours or less.")],
     out: Annotated[Path, Option(help="The folder for the run.")],
@@ -47,17 +49,3 @@ def forecast(
         symbol=symbol,
     )
     show(figures, as_json)
-
-
-def backtest(
-    run: Annotated[Path, Argument(help="A folder from `hojae forecast`.")],
-    fee: Annotated[float, Option(help="A fraction of the traded value, each way.")] = Costs.fee,
-    slippage: Annotated[float, Option(help="A fraction of the price, each way.")] = Costs.slippage,
-    as_json: AsJson = False,
-) -> None:
-    """Trade a run's forecasts after costs, and write a report.
-
-    \b
-    Example: hojae backtest run --fee 0.0004
-    """
-    show(hojae.backtest(run, fee=fee, slippage=slippage), as_json)

@@ -1,0 +1,3 @@
+from hojae.data.command import new_app
+
+commands = new_app()
