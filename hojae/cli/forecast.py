@@ -7,7 +7,7 @@ from typer import Option
 
 import hojae
 from hojae.data.command import AsJson, Zone, new_app, show
-from hojae.trading.settings import ForecastSettings
+from hojae.trading.forecast.settings import ForecastSettings
 
 Symbol = Annotated[str | None, Option(help="Which market, if the bars hold several.")]
 commands = new_app()

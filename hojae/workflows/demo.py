@@ -15,7 +15,7 @@ from hojae.data.terminal import say
 from hojae.finetune.starter import STARTER_FILES
 from hojae.trading.backtest.run import backtest
 from hojae.trading.forecast.run import Study
-from hojae.trading.settings import ForecastSettings
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.simulated import simulate
 from hojae.workflows.forecasting import forecast
 from hojae.workflows.sentiment import Sentiment

@@ -6,7 +6,7 @@ from hojae.data.formats import Source
 from hojae.data.readers import read_bars, read_news
 from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.trading.forecast.run import ScoredNews, Study
-from hojae.trading.settings import ForecastSettings
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.workflows.sentiment import Sentiment
 
 

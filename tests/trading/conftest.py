@@ -4,7 +4,7 @@ import pytest
 
 from hojae.hub.cards import Provenance
 from hojae.trading.forecast.run import ScoredNews, Study
-from hojae.trading.settings import ForecastSettings
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.simulated import simulate
 
 

@@ -44,7 +44,7 @@ def test_a_decision_follows_its_close_and_precedes_its_fill(period, shift):
 
 
 def test_coarser_bars_and_mixed_symbols_are_refused():
-    with pytest.raises(InputError, match="1440 minutes long"):
+    with pytest.raises(InputError, match="1d long"):
         to_four_hours(rising("1D", 9))
     mixed = rising("1h", 4).assign(symbol=list("ABAB"))
     with pytest.raises(InputError, match="hold A, B; choose one"):
@@ -55,7 +55,7 @@ def test_coarser_bars_and_mixed_symbols_are_refused():
 def test_a_change_of_period_is_refused():
     """Read as hourly, these 4-hour bars would be known three hours before they closed."""
     coarse = rising("4h", 50, START + pd.Timedelta("1h"))
-    with pytest.raises(InputError, match="from 2024-01-01 05:00 they are 240 minutes"):
+    with pytest.raises(InputError, match="from 2024-01-01 05:00 they are 4h"):
         to_four_hours(pd.concat([coarse, rising("1h", 500, START + pd.Timedelta("10D"))], ignore_index=True))
 
 

@@ -10,13 +10,13 @@ import pandas as pd
 from hojae.data.errors import InputError, check_choice
 from hojae.data.storage import new_folder, write_manifest
 from hojae.hub.cards import Provenance
-from hojae.trading.bars import PERIOD, one_symbol, to_four_hours
+from hojae.trading.bars import PERIOD, merge, one_symbol, step_of
 from hojae.trading.features import chart_features, news_bars, sentiment_features
 from hojae.trading.forecast.labels import LABELS, OUTCOMES, UNKNOWN, by_label, next_outcomes
 from hojae.trading.forecast.models import FORECASTERS
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.forecast.skill import skill
 from hojae.trading.forecast.walk import first_decision, walk_forward
-from hojae.trading.settings import ForecastSettings
 from hojae.trading.simulated import SIMULATED
 
 
@@ -32,7 +32,8 @@ class Study:
         check_choice("model", settings.model, FORECASTERS)
         self.settings = settings
         bars, self.symbol = one_symbol(bars, settings.symbol)
-        self.bars = to_four_hours(bars)
+        self.given, self.step = bars, step_of(bars.time)
+        self.bars = merge(bars)
         self.outcomes = next_outcomes(self.bars, settings.barrier)
         self.first = first_decision(self.bars.end, self.outcomes, settings.start)
 
@@ -56,6 +57,7 @@ class Study:
         names = np.array(LABELS)[by_label(np.eye(len(OUTCOMES))).argmax(1)]
         outcome = self.outcomes.outcome[forecasts.index]
         forecasts["label"] = pd.Series(names[outcome], forecasts.index).mask(outcome == UNKNOWN)
+        forecasts["next_return"] = self.outcomes.next_return[forecasts.index].mask(outcome == UNKNOWN)
         learned_until = news and news.provenance.in_sample_before
         forecasts["in_sample"] = forecasts.time < learned_until if learned_until else False
         forecasts["simulated"] = self.symbol == SIMULATED
@@ -69,12 +71,15 @@ class Study:
         with new_folder(out, "run") as folder:
             forecasts.to_parquet(folder / "forecasts.parquet", index=False)
             self.bars.assign(symbol=self.symbol).to_parquet(folder / "bars.parquet", index=False)
+            if self.step < PERIOD:
+                self.given.to_parquet(folder / "finer.parquet", index=False)
             bundle.model.save(folder)
             write_manifest(
                 folder,
                 "run",
                 symbol=self.symbol,
-                settings=asdict(self.settings),
+                settings=asdict(self.settings) | {"period": "4h"},
+                step_seconds=self.step.total_seconds(),
                 features=features.columns.tolist(),
                 outcome_frequencies=bundle.frequencies.tolist(),
                 outcome_returns=bundle.returns.tolist(),
