@@ -9,7 +9,7 @@ from typing import NamedTuple
 import feedparser
 import lxml.etree
 
-from hojae.corpus.pages.dates import read_dates
+from hojae.data.dates import read_dates
 
 # What may stand before the root: declarations, comments and a DOCTYPE with its entities.
 _ROOT = re.compile(

@@ -12,8 +12,8 @@ import lxml.etree
 import lxml.html
 from lxml.html import HtmlElement
 
-from hojae.corpus.pages.dates import read_dates
 from hojae.corpus.pages.page import Page
+from hojae.data.dates import read_dates
 from hojae.data.files import korean_encoding
 from hojae.data.text import one_line, tidy
 
