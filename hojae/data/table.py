@@ -21,7 +21,8 @@ _OFFSET = re.compile(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
 HEADERS = {
     "time": (
         "time opentime datetime candledatetime publishedat publishat published pubdate newstime createdat "
-        "일시 날짜시간 작성일시 등록일시 시각 시간 timestamp date 날짜 일자 작성일 등록일 ts"
+        "일시 날짜시간 작성일시 등록일시 시각 시간 timestamp date 날짜 일자 작성일 등록일 ts "
+        "fundingtime fundingratetimestamp calctime"
     ),
     "date": "date 날짜 일자 작성일 등록일",
     "clock": "time 시각 시간",
@@ -39,6 +40,7 @@ HEADERS = {
     "low": "low lowprice 저가 l",
     "close": "close closeprice closingprice tradeprice 종가 c",
     "volume": "volume vol candleacctradevolume basevolume 거래량 v",
+    "funding_rate": "fundingrate lastfundingrate rate 펀딩비 펀딩비율",
     "symbol": "symbol ticker market pair 종목 심볼",
 }
 

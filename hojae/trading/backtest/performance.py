@@ -1,35 +1,75 @@
 """The figures of an equity curve."""
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hojae.trading.backtest.ledger import Ledger
 from hojae.trading.bootstrap import interval, resampled_means
+from hojae.trading.policy.advice import YEAR
 
-_YEAR = pd.Timedelta(days=365)
+_NORMAL = NormalDist()
 
 
-def drawdown(equity: pd.Series) -> pd.Series:
+def bar_returns(equity: np.ndarray) -> np.ndarray:
+    """Each bar's return; 0 once the account is empty."""
+    return np.divide(np.diff(equity), equity[:-1], out=np.zeros(len(equity) - 1), where=equity[:-1] > 0)
+
+
+def drawdown(equity: np.ndarray) -> np.ndarray:
     """How far equity stands below its peak so far, as a share of that peak."""
-    return 1 - equity / equity.cummax()
+    return 1 - equity / np.maximum.accumulate(equity)
 
 
-def performance(ledger: Ledger) -> dict[str, Any]:
-    equity = ledger.equity
-    returns = equity.pct_change().fillna(0).to_numpy()[1:]
-    bars_a_year = len(returns) * (_YEAR / (equity.index[-1] - equity.index[0]))
-    moments = np.column_stack([returns, returns**2, np.log1p(returns.clip(-1 + 1e-12))])
-    mean, square, growth = np.vstack([moments.mean(0), resampled_means(moments)]).T
-    sharpe = mean / np.sqrt((square - mean**2).clip(1e-18)) * np.sqrt(bars_a_year)
+def years_of(marks: pd.DatetimeIndex) -> float:
+    return (marks[-1] - marks[0]) / YEAR
+
+
+def sharpe_of(mean: Any, square: Any) -> Any:
+    """The Sharpe ratio of one bar, from the mean return and the mean of its square. Cash earns nothing."""
+    return mean / np.sqrt(np.maximum(square - mean**2, 1e-18))
+
+
+def summary(equity: np.ndarray, years: float) -> dict[str, float]:
+    returns = bar_returns(equity)
+    sharpe = sharpe_of(returns.mean(), np.mean(returns**2)) * np.sqrt(len(returns) / years)
     return {
-        "total_return": float(equity.iloc[-1] - 1),
-        "total_return_interval": interval(np.expm1((growth[1:] * len(returns)).clip(max=700))),
-        "sharpe": float(sharpe[0]),
-        "sharpe_interval": interval(sharpe[1:]),
+        "total_return": float(equity[-1] / equity[0] - 1),
+        "sharpe": float(sharpe),
         "max_drawdown": float(drawdown(equity).max()),
-        "trades": len(ledger.trades),
-        "fees": float(ledger.trades.fees.sum()),
-        "slippage": float(ledger.trades.slippage.sum()),
+    }
+
+
+def performance(equity: np.ndarray, years: float) -> dict[str, Any]:
+    """The summary, with intervals."""
+    returns = bar_returns(equity)
+    mean, square, growth = resampled_means(np.column_stack([returns, returns**2, np.log1p(returns.clip(-1 + 1e-12))])).T
+    return summary(equity, years) | {
+        "total_return_interval": interval(np.expm1((growth * len(returns)).clip(max=700))),
+        "sharpe_interval": interval(sharpe_of(mean, square) * np.sqrt(len(returns) / years)),
+    }
+
+
+def deflated(equity: np.ndarray, years: float, tried: int) -> dict[str, Any]:
+    """After Bailey and López de Prado, "The Deflated Sharpe Ratio".
+
+    Luck's share is the best Sharpe ratio to expect of `tried` worthless settings. They are taken as independent, which
+    errs on the strict side. `edge_probability` is the paper's statistic: the confidence that ours is beyond that.
+    """
+    returns = bar_returns(equity)
+    count, gamma = len(returns), np.euler_gamma
+    luck = 0.0
+    if tried > 1:
+        best = (1 - gamma) * _NORMAL.inv_cdf(1 - 1 / tried) + gamma * _NORMAL.inv_cdf(1 - 1 / (tried * np.e))
+        luck = best / np.sqrt(count)
+    sharpe, probability = sharpe_of(returns.mean(), np.mean(returns**2)), None
+    if returns.std() > 0:
+        scores = (returns - returns.mean()) / returns.std()
+        variance = 1 - np.mean(scores**3) * sharpe + (np.mean(scores**4) - 1) / 4 * sharpe**2
+        probability = _NORMAL.cdf((sharpe - luck) * np.sqrt((count - 1) / max(variance, 1e-12)))
+    return {
+        "settings_tried": tried,
+        "deflated_sharpe": float((sharpe - luck) * np.sqrt(count / years)),
+        "edge_probability": probability,
     }

@@ -1,95 +1,149 @@
 """The backtest as one HTML file that opens offline."""
 
+from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
 
-import pandas as pd
-from plotly.io import to_html
+from hojae.trading.backtest.charts import NAMES
+from hojae.trading.backtest.findings import HIGHEST_FEE
+from hojae.trading.backtest.history import History
+from hojae.trading.backtest.verdict import Verdict
+from hojae.trading.policy.advice import MIN_TRADES
+from hojae.trading.policy.settings import Plan
 
-from hojae.trading.backtest.performance import drawdown
-from hojae.trading.settings import Costs
-
-_RESULTS = {
-    "total_return": ("Total return", "+.1%"),
-    "sharpe": ("Sharpe ratio", ".2f"),
-    "max_drawdown": ("Largest drawdown", ".1%"),
-    "trades": ("Trades", ","),
-    "fees": ("Fees, of starting capital", ".1%"),
-    "slippage": ("Slippage, of starting capital", ".1%"),
-}
-_SKILL = {"accuracy": ("Accuracy", ".1%"), "macro_f1": ("Macro-F1", ".3f"), "log_loss": ("Log loss", ".3f")}
+_RESULTS = {"total_return": "+,.1%", "sharpe": ".2f", "max_drawdown": ".1%", "trades": ",.0f"}
+_YEARS = _RESULTS | {"buy_and_hold": "+,.1%"}
+_MOVES = {"from_move": ".2%", "bars": ",", "accuracy": ".1%", "commoner_direction": ".1%"}
+_SKILL = {"accuracy": ".1%", "macro_f1": ".3f", "log_loss": ".3f"}
 
 
-def report(
-    symbol: str | None,
-    equity: pd.Series,
-    holding: pd.Series,
-    figures: dict[str, Any],
-    forecast: dict[str, Any],
-    costs: Costs,
-) -> str:
-    market = "a simulated market" if figures["simulated"] else symbol or "your bars"
-    page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
-    return page.substitute(
-        title=escape(f"Backtest on {market}"),
-        period=f"{equity.index[0]:%Y-%m-%d} to {equity.index[-1]:%Y-%m-%d}",
-        verdict=_verdict(figures),
-        notes="".join(f"<li>{escape(note)}</li>" for note in figures["notes"]),
-        chart=_chart({"Strategy": equity, "Buy and hold": holding}, figures["simulated"]),
-        results=_rows(_RESULTS, figures, figures["buy_and_hold"]),
-        skill=_rows(_SKILL, forecast, forecast["baseline"]),
-        bars=f"{forecast['bars']:,}",
-        fee=f"{costs.fee:.3%}",
-        slippage=f"{costs.slippage:.3%}",
+def report(history: History, plan: Plan, verdict: Verdict, figures: dict[str, Any], charts: str) -> str:
+    run, marks, chance = history.run, history.tape.marks, figures["random_traders"]
+    traders = {title: figures.get(name, figures) for name, title in NAMES.items()}
+    years = {year + f" ({row['days']} days)" * (row["days"] < 360): row for year, row in figures["by_year"].items()}
+    moves = {name.replace("_", " ").capitalize(): row for name, row in figures["large_moves"].items()}
+    texts = {
+        "title": f"Backtest on {'a simulated market' if run.simulated else run.symbol or 'your bars'}",
+        "period": f"{marks[0]:%Y-%m-%d} to {marks[-1]:%Y-%m-%d}, UTC",
+        "preset": plan.preset,
+        **verdict._asdict(),
+        "chance": _chance(figures),
+        "break_even": _break_even(plan, figures),
+        "sharpe": _sharpe(figures),
+        "activity": _activity(figures),
+    }
+    return Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).substitute(
+        {name: escape(text) for name, text in texts.items()},
+        notes=_items(figures["notes"]),
+        charts=charts,
+        results=_rows(traders | {f"Median of {chance['count']:,} random traders": chance}, _RESULTS),
+        costs=_costs(plan, figures),
+        years=_rows(years, _YEARS),
+        moves=_rows(moves, _MOVES),
+        skill=_rows({"Model": run.figures, "Label frequencies alone": run.figures["baseline"]}, _SKILL),
+        rules=_items(_rules(plan)),
     )
 
 
-def _verdict(figures: dict[str, Any]) -> str:
-    ours, holding = (f"{1 + result['total_return']:,.2f}" for result in (figures, figures["buy_and_hold"]))
-    if not figures["trades"]:
-        return f"Buying and holding turned 1 into {holding}. The strategy never traded: no forecast covered its costs."
-    low, high = figures["sharpe_interval"]
-    meaning = "That is more than luck explains." if low > 0 else "That is no evidence of an edge."
-    if high < 0:
-        meaning = "It loses more than bad luck explains."
-    return f"Buying and holding turned 1 into {holding}. After costs, the strategy turned it into {ours}. {meaning}"
+def _items(sentences: Iterable[str]) -> str:
+    return "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences)
 
 
-def _rows(names: dict[str, tuple[str, str]], *columns: dict[str, Any]) -> str:
+def _rows(rows: dict[str, dict[str, Any]], columns: dict[str, str]) -> str:
     def cell(figures: dict[str, Any], name: str, style: str) -> str:
         bounds = figures.get(f"{name}_interval")
-        spread = f" <small>{bounds[0]:{style}} to {bounds[1]:{style}}</small>" if bounds else ""
+        spread = f"<small>{bounds[0]:{style}} to {bounds[1]:{style}}</small>" if bounds else ""
         return f"<td>{figures[name]:{style}}{spread}</td>"
 
     return "".join(
-        f"<tr><th>{title}</th>{''.join(cell(figures, name, style) for figures in columns)}</tr>"
-        for name, (title, style) in names.items()
+        f"<tr><th>{escape(title)}</th>{''.join(cell(figures, *column) for column in columns.items())}</tr>"
+        for title, figures in rows.items()
     )
 
 
-def _chart(curves: dict[str, pd.Series], simulated: bool) -> str:
-    traces: list[dict[str, Any]] = []
-    for (name, equity), colour in zip(curves.items(), ("#1f5fbf", "#9aa0a6"), strict=True):
-        shared: dict[str, Any] = {
-            "x": pd.DatetimeIndex(equity.index).strftime("%Y-%m-%d %H:%M").tolist(),
-            "name": f"{name} (simulated)" if simulated else name,
-            "legendgroup": name,
-            "line": {"color": colour, "width": 1.4},
-        }
-        traces.append(shared | {"y": equity.round(5).tolist()})
-        traces.append(shared | {"y": (-drawdown(equity)).round(4).tolist(), "yaxis": "y2", "showlegend": False})
-    layout = {
-        "height": 520,
-        "margin": {"t": 10, "r": 10, "b": 30},
-        "hovermode": "x unified",
-        "legend": {"orientation": "h", "y": 1.08},
-        "xaxis": {"anchor": "y2"},
-        "yaxis": {"title": {"text": "Equity (log scale)"}, "type": "log", "domain": [0.32, 1]},
-        "yaxis2": {"title": {"text": "Drawdown"}, "tickformat": ".0%", "domain": [0, 0.26]},
+def _costs(plan: Plan, figures: dict[str, Any]) -> str:
+    items = {name: share if name == "gain_before_costs" else 0 - share for name, share in figures["costs"].items()}
+    items["result"] = figures["total_return"]
+    rows = {
+        name.replace("_", " ").capitalize(): {"share": share, "sum": share * plan.capital}
+        for name, share in items.items()
     }
-    figure = {"data": traces, "layout": layout}
-    return to_html(
-        figure, {"displaylogo": False}, include_plotlyjs=True, full_html=False, validate=False, div_id="chart"
+    return _rows(rows, {"share": "+,.2%", "sum": "+,.2f"})
+
+
+def _chance(figures: dict[str, Any]) -> str:
+    return (
+        "Each random trader makes the strategy's own trades, with the same sides, sizes and costs, at random times. "
+        f"The strategy beat {figures['random_traders']['beaten']:.1%} of them. "
+    ) * bool(figures["trades"]) + "The other three hold the coin or cash, and pay the same fees but no funding."
+
+
+def _break_even(plan: Plan, figures: dict[str, Any]) -> str:
+    fee, paid = figures["break_even_fee"], f"They paid {plan.costs.fee:.3%} as a taker."
+    if not figures["trades"]:
+        return "There is none without trades."
+    if fee is None:
+        return f"There is none: these trades lose even with no fee. {paid}"
+    return f"These trades break even at a fee of {'more than ' * (fee == HIGHEST_FEE)}{fee:.3%} each way. {paid}"
+
+
+def _sharpe(figures: dict[str, Any]) -> str:
+    if figures["edge_probability"] is None:
+        return "There is none without trades."
+    (low, high), tried = figures["sharpe_interval"], figures["settings_tried"]
+    luck = "This is the only setting tried on this run, so nothing is taken off for picking the best."
+    if tried > 1:
+        luck = (
+            f"The best of the {tried:,} settings tried would reach {figures['sharpe'] - figures['deflated_sharpe']:.2f} "
+            f"by luck alone, which leaves a deflated ratio of {figures['deflated_sharpe']:.2f}."
+        )
+    return (
+        f"The Sharpe ratio is {figures['sharpe']:.2f}, with a 95% interval of {low:.2f} to {high:.2f}. {luck} "
+        f"The confidence that it is beyond luck is {min(figures['edge_probability'], 0.99):.0%}"
+        f"{' or more' * (figures['edge_probability'] > 0.99)}; a yes needs 95%."
     )
+
+
+def _activity(figures: dict[str, Any]) -> str:
+    aside = "" if figures["stood_aside"] is None else f" It stood aside for {figures['stood_aside']:.0%} of the time."
+    if not figures["trades"]:
+        return f"The signal asked for a trade at {figures['signals']:,} closes.{aside}"
+    exits = ", ".join(f"{reason} {count:,}" for reason, count in figures["exits"].items())
+    return (
+        f"It was in the market in {figures['time_in_market']:.0%} of the bars, traded {figures['turnover']:,.0f} times "
+        f"its equity a year, and won {figures['win_rate']:.0%} of its trades.{aside} Exits: {exits}. "
+        f"Bars that reached both stop and target: {figures['ambiguous_bars']:,}."
+    )
+
+
+def _rules(plan: Plan) -> Iterable[str]:
+    policy, costs = plan.policy, plan.costs
+    sides = "Buys on spot" if plan.market.spot else "Goes long or short on a perpetual"
+    if policy.signal == "likeliest":
+        yield f"{sides} when that is the likeliest class, whatever it costs."
+    else:
+        least = policy.hurdle * costs.round_trip
+        yield f"{sides} when the expected return exceeds {least:.3%}, and leaves when its sign turns."
+    sized = (
+        f"Sizes a position to a volatility of {policy.volatility:.0%} a year, up to" if policy.volatility else "Takes"
+    )
+    yield f"{sized} {policy.leverage:g} times its equity, which starts at {plan.capital:,.0f}."
+    if policy.stop or policy.stop_sigmas:
+        yield "Stops out at " + (
+            f"{policy.stop:.2%}." if policy.stop else f"{policy.stop_sigmas:g} standard deviations of a bar."
+        )
+    if policy.trailing_stop:
+        yield f"Trails a stop {policy.trailing_stop:.2%} behind the best close."
+    if policy.take_profit:
+        order = f"with a resting order at a fee of {costs.maker_fee:.3%}" if policy.limit_target else "at market"
+        yield f"Takes profit at {policy.take_profit:.2%}, {order}."
+    if policy.max_bars:
+        yield f"Closes after {policy.max_bars} bar{'s' * (policy.max_bars > 1)}."
+    if policy.min_edge is not None:
+        yield (
+            f"Stands aside unless the signal's last {policy.record_days} days hold {MIN_TRADES} trades whose gain after "
+            f"costs has a t-statistic above {policy.min_edge:g}."
+        )
+    yield f"Market orders fill at the next open, with a fee of {costs.fee:.3%} and slippage of {costs.slippage:.3%}."

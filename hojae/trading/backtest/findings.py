@@ -1,0 +1,113 @@
+"""What a ledger shows beyond its equity: where the money went, when, and how much of it was luck."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from hojae.trading.backtest.engine import Ledger, held_bars, simulate
+from hojae.trading.backtest.performance import summary, years_of
+from hojae.trading.backtest.tape import Tape
+from hojae.trading.bootstrap import interval, resampled_means
+from hojae.trading.policy.advice import Advices
+from hojae.trading.policy.orders import REASONS
+from hojae.trading.policy.settings import Plan
+
+HIGHEST_FEE = 0.019
+MOVES = {"all": 1.0, "largest_quarter": 0.25, "largest_tenth": 0.1, "largest_hundredth": 0.01}
+_FEWEST_MOVES = 30
+
+
+def activity(ledger: Ledger, tape: Tape) -> dict[str, Any]:
+    trades = ledger.trades
+    return {
+        "trades": len(trades),
+        "win_rate": float(np.mean(trades["profit"] > 0)) if len(trades) else None,
+        "time_in_market": float(held_bars(ledger, tape)[1].sum() / (len(tape.starts) - 1)),
+        "turnover": turnover(ledger, tape),
+        "exits": dict(Counter(REASONS[reason] for reason in np.sort(trades["reason"]))),
+        "ambiguous_bars": int(trades["ambiguous"].sum()),
+        "orders_too_small": ledger.too_small,
+    }
+
+
+def turnover(ledger: Ledger, tape: Tape) -> float:
+    """The value bought and sold in a year, in multiples of the equity at the time."""
+    trades = ledger.trades
+    before = ledger.equity[0] + trades["profit"].cumsum() - trades["profit"]
+    return float(np.sum(2 * trades["quantity"] * trades["entry_price"] / before.clip(1e-300)) / years_of(tape.marks))
+
+
+def costs(ledger: Ledger) -> dict[str, float]:
+    """As fractions of the starting capital. The gain before costs, less the others, is the total return."""
+    names = {"fees": "fees", "slippage": "slippage", "funding": "funding", "liquidation": "forfeit"}
+    paid = {name: float(ledger.trades[column].sum() / ledger.equity[0]) for name, column in names.items()}
+    return {"gain_before_costs": float(ledger.trades["profit"].sum() / ledger.equity[0]) + sum(paid.values())} | paid
+
+
+def break_even_fee(plan: Plan, tape: Tape, advices: Advices) -> float | None:
+    """The fee on every fill at which the same decisions end where they began; None if they gain nothing even free."""
+
+    def gain(fee: float) -> float:
+        return (
+            simulate(plan.changed(fee=fee, maker_fee=fee, lot=None, min_value=0), tape, advices).equity[-1]
+            - plan.capital
+        )
+
+    if gain(0) <= 0:
+        return None
+    return HIGHEST_FEE if gain(HIGHEST_FEE) > 0 else float(brentq(gain, 0, HIGHEST_FEE, xtol=1e-9))
+
+
+def by_year(ours: Ledger, holding: Ledger, tape: Tape) -> dict[str, dict[str, Any]]:
+    """A bar counts in the year in which it opens, and so does a trade."""
+    years, entries = tape.times[tape.starts[:-1]].year, tape.times[ours.trades["entry"]].year
+    results = {}
+    for year in years.unique():
+        span = slice(years.searchsorted(year), years.searchsorted(year, side="right") + 1)
+        if ours.equity[span][0] <= 0:
+            break
+        length, held = years_of(tape.marks[span]), holding.equity[span]
+        results[str(year)] = summary(ours.equity[span], length) | {
+            "trades": int(np.sum(entries == year)),
+            "days": round(length * 365),
+            "buy_and_hold": float(held[-1] / held[0] - 1),
+        }
+    return results
+
+
+def against_random(ours: Ledger, traders: Iterable[Ledger], tape: Tape, at: np.ndarray) -> tuple[dict, np.ndarray]:
+    """The random traders' medians and middle 95%, the share that we beat, and their equity at the marks `at`."""
+    years, rows, curves = years_of(tape.marks), [], []
+    for trader in traders:
+        rows.append(summary(trader.equity, years) | {"trades": len(trader.trades), "turnover": turnover(trader, tape)})
+        curves.append(trader.equity[at])
+    table = pd.DataFrame(rows)
+    figures: dict[str, Any] = {str(name): float(median) for name, median in table.median().items()}
+    figures |= {f"{name}_interval": interval(table[name].to_numpy()) for name in ("total_return", "sharpe")}
+    beaten = table.total_return < ours.equity[-1] / ours.equity[0] - 1
+    return figures | {"count": len(table), "beaten": float(beaten.mean())}, np.array(curves)
+
+
+def large_moves(forecasts: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """How often the expected return had the right sign, by the size of the move. The large ones decide the profit."""
+    known = forecasts[forecasts.next_return.abs() > 0]
+    size, rose = known.next_return.abs().to_numpy(), known.next_return.to_numpy() > 0
+    right = (1 + np.sign(known.expected_return * known.next_return).to_numpy()) / 2  # no opinion is half right
+    results = {}
+    for name, share in MOVES.items():
+        if len(size) * share < _FEWEST_MOVES:
+            break
+        large = size >= (least := np.quantile(size, 1 - share))
+        hits, counts = resampled_means(np.column_stack([right * large, large])).T
+        results[name] = {
+            "from_move": float(least),
+            "bars": int(large.sum()),
+            "accuracy": float(right[large].mean()),
+            "accuracy_interval": interval(hits[counts > 0] / counts[counts > 0]),
+            "commoner_direction": float(max(rose[large].mean(), 1 - rose[large].mean())),
+        }
+    return results

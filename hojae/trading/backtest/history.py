@@ -1,0 +1,83 @@
+"""A run made ready to trade: its tape, its outlook, its funding, and the count of settings tried on it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from hojae.data.errors import InputError
+from hojae.data.formats import Source
+from hojae.data.funding import read_funding
+from hojae.data.storage import PathLike, as_path, check_intact, read_json
+from hojae.trading.backtest.performance import years_of
+from hojae.trading.backtest.tape import make_tape
+from hojae.trading.forecast.saved import read_run
+from hojae.trading.policy.advice import Outlook
+from hojae.trading.policy.settings import Plan
+
+TRIALS = "trials.json"
+_LONGEST_FUNDING_INTERVAL = pd.Timedelta(hours=8)
+
+
+class History:
+    def __init__(self, run: PathLike, funding: Source | None, tz: str | None, spot: bool) -> None:
+        if spot and funding is not None:
+            raise InputError("spot pays no funding; leave out --spot or --funding")
+        self.run, self.spot = read_run(as_path(run)), spot
+        self.outlook = Outlook(self.run.bars, self.run.forecasts)
+        # The forecast made at a bar's end is traded from the next bar's open.
+        self.bars = self.run.bars[self.outlook.first + 1 :]
+        self.funding = None if funding is None else self._own(read_funding(funding, tz))
+        self.tape = make_tape(self.bars, self.run.finer, self.funding)
+        self.years = years_of(self.tape.marks)
+
+    @property
+    def unfunded_days(self) -> float:
+        """For how long a perpetual's funding is not known."""
+        if self.funding is None:
+            return 0.0 if self.spot else self.years * 365
+        marks = self.tape.marks
+        waits = pd.concat([pd.Series(marks[:1]), self.funding.time, pd.Series(marks[-1:])]).diff()
+        return waits[waits > _LONGEST_FUNDING_INTERVAL].sum() / pd.Timedelta(days=1)
+
+    def notes(self) -> list[str]:
+        """What to bear in mind about any result on this history."""
+        missing = (
+            f"Funding is missing for {self.unfunded_days:,.1f} of {self.years * 365:,.0f} days, and not charged there."
+        )
+        if self.funding is None:
+            missing = "Funding is not charged; give --funding. Long positions usually pay it."
+        return self.run.figures["notes"] + [missing] * (self.unfunded_days > 0)
+
+    def trials_with(self, plans: Iterable[Plan]) -> tuple[int, bytes]:
+        """How many distinct settings this run has seen once these are added, and the file that records them."""
+        known = TRIALS in check_intact(self.run.folder, "run", TRIALS)["files"]
+        trials = set(read_json(self.run.folder / TRIALS) if known else ())
+        names = (repr((plan.policy, plan.costs, plan.market)).encode() for plan in plans)
+        trials.update(hashlib.sha256(name).hexdigest()[:16] for name in names)
+        return len(trials), json.dumps(sorted(trials)).encode()
+
+    def _own(self, funding: pd.DataFrame) -> pd.DataFrame:
+        """The events of this market and period."""
+        symbol = self.run.symbol
+        if "symbol" in funding and (symbol or funding.symbol.nunique() > 1):
+            own = funding[funding.symbol.map(_pair) == _pair(symbol or "")]
+            if own.empty:
+                held = ", ".join(funding.symbol.unique()[:10])
+                raise InputError(f"the funding is of {held}, and the run of {symbol or 'one market'}; give its own")
+            funding = own
+        first, last = self.bars.time.iloc[0], self.bars.end.iloc[-1]
+        inside = funding[funding.time.between(first, last, inclusive="right")]
+        if inside.empty:
+            raise InputError(
+                f"the funding ({funding.time.min():%Y-%m-%d} to {funding.time.max():%Y-%m-%d}) misses the forecasts "
+                f"({first:%Y-%m-%d} to {last:%Y-%m-%d}); give a file that overlaps them"
+            )
+        return inside
+
+
+def _pair(symbol: str) -> str:
+    """BTC/USDT:USDT, btc-usdt and BTCUSDT.P are all BTCUSDT."""
+    return re.sub(r":.*|\.P$|[\W_]", "", symbol.upper())
