@@ -46,8 +46,14 @@ def read_json(path: Path) -> Any:
 
 def write_manifest(folder: Path, kind: str, **facts: Any) -> None:
     """Record what a finished folder is, and the hash of each file in it."""
-    files = {path.name: digest(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
+    files = {name: digest(folder / name) for name in _files_in(folder)}
     write_json(folder / MANIFEST, {"kind": kind, "format": FORMAT, **facts, "files": files})
+
+
+def _files_in(folder: Path) -> list[str]:
+    """Subfolders too, in which an embedder keeps its pooling."""
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted({path.relative_to(folder).as_posix() for path in paths} - {MANIFEST})
 
 
 def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
@@ -72,12 +78,13 @@ def check_intact(folder: Path, kind: str, pattern: str) -> dict[str, Any]:
     return manifest
 
 
-def check_untouched(paths: Iterable[Path], hashes: dict[str, str]) -> None:
-    """Refuse to go on if any of these files is not exactly as hojae wrote it."""
+def check_untouched(paths: Iterable[Path], hashes: dict[str, str], root: Path | None = None) -> None:
+    """Refuse to go on if any of these files is not exactly as hojae wrote it. `hashes` names them from `root`."""
     for path in paths:
         if path.name in _LITTER or path.name == MANIFEST or not path.exists():
             continue
-        if path.name not in hashes or not path.is_file() or digest(path) != hashes[path.name]:
+        name = path.relative_to(root or path.parent).as_posix()
+        if name not in hashes or not path.is_file() or digest(path) != hashes[name]:
             raise InputError(f"{path} was added or changed outside hojae and would be lost; move it first")
 
 
@@ -93,7 +100,7 @@ def check_replaceable(folder: Path, kind: str) -> None:
     if contents and not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} holds files that hojae did not write; name a new or empty folder")
     if contents:
-        check_untouched(contents, read_manifest(folder, kind)["files"])
+        check_untouched((folder / name for name in _files_in(folder)), read_manifest(folder, kind)["files"], folder)
 
 
 def _beside(path: Path, role: str) -> Path:

@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hojae.data.errors import InputError
 from hojae.data.storage import PathLike, as_path
 
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model"]  # no pickles and no code
+_OTHER_FOLDERS = "[!0-9]*/*"  # an embedder's modules are numbered, as 1_Pooling is; the rest are exports
 
 
 def model_folder(model: PathLike) -> Path:
@@ -32,6 +34,11 @@ def missing_part(folder: Path) -> str | None:
     return None
 
 
+def module_folders(folder: Path) -> list[Path]:
+    """Where an embedder keeps the parts that follow its encoder; none for any other model."""
+    return sorted(path for path in folder.glob("[0-9]*_*") if path.is_dir())
+
+
 def forget(repo: str) -> None:
     """Make the next `model_folder(repo)` ask the hub, which now holds a newer model than the cache does."""
     from huggingface_hub import constants
@@ -43,10 +50,13 @@ def _snapshot(model: str) -> Path:
     from huggingface_hub import snapshot_download
 
     def fetch(offline: bool) -> Path:
-        return Path(snapshot_download(model, allow_patterns=_FILES, ignore_patterns="*/*", local_files_only=offline))
+        wanted: dict[str, Any] = {"allow_patterns": _FILES, "ignore_patterns": _OTHER_FOLDERS}
+        return Path(snapshot_download(model, local_files_only=offline, **wanted))
 
     with suppress(OSError, ValueError):
-        if not missing_part(folder := fetch(offline=True)):
+        folder = fetch(offline=True)
+        lacks_pooling = (folder / "modules.json").exists() and not any(folder.glob("[0-9]*_*/config.json"))
+        if not missing_part(folder) and not lacks_pooling:
             return folder
     try:
         return fetch(offline=False)

@@ -1,0 +1,1 @@
+"""Similar news and similar charts, found only among what was known at the time."""
