@@ -93,6 +93,3 @@ def microseconds(times: pd.Series) -> np.ndarray:
 
 def _moments(microseconds: np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(microseconds.view("datetime64[us]"), tz="UTC")
-
-
-to_four_hours = merge

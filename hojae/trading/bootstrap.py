@@ -1,5 +1,7 @@
 """Intervals for figures of a time series, whose neighbouring bars are not independent."""
 
+from typing import Any
+
 import numpy as np
 
 _RESAMPLES = 2_000
@@ -18,3 +20,8 @@ def resampled_means(values: np.ndarray) -> np.ndarray:
 def interval(draws: np.ndarray) -> list[float]:
     """The middle 95%."""
     return np.quantile(draws, [0.025, 0.975]).tolist()
+
+
+def mean_with_interval(name: str, values: np.ndarray) -> dict[str, Any]:
+    """As two figures. For a paired comparison, pass the differences."""
+    return {name: float(values.mean()), f"{name}_interval": interval(resampled_means(values))}

@@ -48,7 +48,8 @@ class Report:
 
 
 class Loop:
-    def __init__(self, settings: TrainingSettings) -> None:
+    def __init__(self, settings: TrainingSettings, quiet: bool = False) -> None:
+        self.quiet = quiet  # for one fit among many, whose caller shows the progress
         # Precision and accumulation are ours to apply: Accelerate fixes them once per process, from its launcher.
         parallel = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
         patience = InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6))  # while one tokenises a corpus
@@ -90,7 +91,8 @@ class Loop:
         forward = torch.compile(shared, dynamic=False) if self.compiles else shared
         totals = torch.zeros(3, dtype=torch.float64 if self.device.type != "mps" else None, device=self.device)
 
-        with reusing_memory(self.device), progress("Training", steps, self.is_main, done=last.step) as advance:
+        shown = self.is_main and not self.quiet
+        with reusing_memory(self.device), progress("Training", steps, shown, done=last.step) as advance:
             started = time.perf_counter()
             for step in range(last.step + 1, steps + 1):
                 first = (step - 1) * settings.accumulate * self.processes + rank

@@ -14,7 +14,8 @@ from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.data.terminal import say
 from hojae.finetune.starter import STARTER_FILES
 from hojae.trading.backtest.run import backtest
-from hojae.trading.forecast.run import Study
+from hojae.trading.forecast.plugin import Plugin
+from hojae.trading.forecast.run import settle
 from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.simulated import simulate
 from hojae.workflows.forecasting import forecast
@@ -52,8 +53,8 @@ def demo(
         bars, news = _simulated_market()
     # Bad files are refused now, not after minutes of training.
     bars = read_bars(bars, tz)
-    study = Study(bars, ForecastSettings(symbol=symbol))
-    news = None if news is None else study.usable(read_news(news, tz))
+    news = None if news is None else read_news(news, tz)
+    settle(bars, news, ForecastSettings(symbol=symbol), Plugin())
 
     say("[1/5] A corpus from the starter set")
     corpus = build_corpus(STARTER_FILES, folder / "corpus")

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from hojae import InputError
-from hojae.trading.bars import one_symbol, to_four_hours
-from hojae.trading.features import chart_features, sentiment_features
+from hojae.trading.bars import PERIOD, merge, one_symbol
 from hojae.trading.forecast.labels import BOTH, DOWN, NEITHER, UNKNOWN, UP, next_outcomes
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
@@ -20,23 +19,23 @@ def rising(period, count, start=START):
 
 
 def test_hours_merge_and_the_unfinished_bar_is_left_out():
-    merged = to_four_hours(rising("1h", 11))
-    assert merged.drop(columns=["time", "end"]).values.tolist() == [[1, 5, 1, 5, 4], [5, 9, 5, 9, 4]]
+    merged = merge(rising("1h", 11))
+    assert merged[["open", "high", "low", "close", "volume"]].values.tolist() == [[1, 5, 1, 5, 4], [5, 9, 5, 9, 4]]
     assert (merged.time.dt.hour.tolist(), merged.end.dt.hour.tolist()) == ([0, 4], [4, 8])
-    assert len(to_four_hours(rising("1h", 12))) == 3
+    assert len(merge(rising("1h", 12))) == 3
 
 
 def test_an_outage_moves_no_boundary():
-    merged = to_four_hours(rising("1h", 16).drop([2, 3, 4, 5, 6, 7, 8]))
+    merged = merge(rising("1h", 16).drop([2, 3, 4, 5, 6, 7, 8]))
     assert (merged.time.dt.hour.tolist(), merged.end.dt.hour.tolist()) == ([0, 9, 12], [4, 12, 16])
-    assert next_outcomes(merged, 0.0075).outcome.tolist() == [UNKNOWN, UP, UNKNOWN]
+    assert next_outcomes(merged, 0.0075, PERIOD).outcome.tolist() == [UNKNOWN, UP, UNKNOWN]
 
 
 @pytest.mark.parametrize("period", ["1min", "7min", "45min", "2h", "3h", "4h"])
 @pytest.mark.parametrize("shift", ["0min", "30min", "-9h"])
 def test_a_decision_follows_its_close_and_precedes_its_fill(period, shift):
     fine = rising(period, 1000, START + pd.Timedelta(shift))
-    merged = to_four_hours(fine)
+    merged = merge(fine)
     closed_at = (fine.time + pd.Timedelta(period)).set_axis(fine.close)[merged.close]
     assert closed_at.tolist() == merged.end.tolist()
     assert merged.time[1:].tolist() == merged.end[:-1].tolist()
@@ -45,7 +44,7 @@ def test_a_decision_follows_its_close_and_precedes_its_fill(period, shift):
 
 def test_coarser_bars_and_mixed_symbols_are_refused():
     with pytest.raises(InputError, match="1d long"):
-        to_four_hours(rising("1D", 9))
+        merge(rising("1D", 9))
     mixed = rising("1h", 4).assign(symbol=list("ABAB"))
     with pytest.raises(InputError, match="hold A, B; choose one"):
         one_symbol(mixed, None)
@@ -56,40 +55,18 @@ def test_a_change_of_period_is_refused():
     """Read as hourly, these 4-hour bars would be known three hours before they closed."""
     coarse = rising("4h", 50, START + pd.Timedelta("1h"))
     with pytest.raises(InputError, match="from 2024-01-01 05:00 they are 4h"):
-        to_four_hours(pd.concat([coarse, rising("1h", 500, START + pd.Timedelta("10D"))], ignore_index=True))
+        merge(pd.concat([coarse, rising("1h", 500, START + pd.Timedelta("10D"))], ignore_index=True))
 
 
 def test_labels_are_measured_from_the_close():
-    bars = to_four_hours(rising("4h", 5)).assign(open=90.0, close=100.0)
+    bars = merge(rising("4h", 5)).assign(open=90.0, close=100.0)
     bars = bars.assign(high=[100, 100.8, 100.7, 101, 100.7], low=[90, 99.3, 99.2, 99, 99.3])
-    assert next_outcomes(bars, 0.0075).outcome.tolist() == [UP, DOWN, BOTH, NEITHER, UNKNOWN]
+    assert next_outcomes(bars, 0.0075, PERIOD).outcome.tolist() == [UP, DOWN, BOTH, NEITHER, UNKNOWN]
 
 
-def test_news_counts_for_the_bar_in_which_it_became_known():
-    minutes = [-1, 1, 240, 240.01, 721]
-    news = pd.DataFrame(
-        {
-            "known_at": START + pd.to_timedelta(minutes, "min"),
-            "bullish": [9, 0.2, 0.4, 0.8, 9],
-            "bearish": 0.1,
-        }
-    )
-    features = sentiment_features(to_four_hours(rising("1h", 12)), news)
-    np.testing.assert_allclose(features, [[0.3, 0.1, 0.2], [0.8, 0.1, 0.7], [np.nan] * 3])
-
-
-def test_chart_features_by_hand():
-    features = chart_features(to_four_hours(rising("4h", 30)))
-    assert features.shape[1] == 35
-    row = features.iloc[25]  # opens at 26, closes at 27, the second bar of its day
-    assert (row.hour, row.day, row.month, row.chaikin_money_flow) == (4, 5, 1, 1)
-    assert (row.close_over_open, row.close_over_lag_5) == (27 / 26, 27 / 22)
-    assert row.vwap_over_open == pytest.approx((77 / 3 + 80 / 3) / 2 / 26)
-
-
-def test_the_sinewave_follows_a_cycle_and_rests_at_one_in_a_trend():
-    bars = to_four_hours(rising("4h", 400))
-    assert chart_features(bars).even_better_sinewave.iloc[-1] == pytest.approx(1)
-    cycle = np.sin(2 * np.pi * np.arange(400) / 40)
-    wave = chart_features(bars.assign(close=100 + cycle)).even_better_sinewave
-    assert np.corrcoef(wave[100:], cycle[100:])[0, 1] > 0.85
+@pytest.mark.parametrize("period", ["30min", "1D"])
+def test_any_period_equals_a_plain_resample(market, period):
+    fine = market(100, 0.0, 0)[0].drop(columns="symbol").assign(time=rising("10min", 400).time)
+    how = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
+    plain = fine.resample(period, on="time").agg(how)[:-1]
+    np.testing.assert_allclose(merge(fine, pd.Timedelta(period))[list(how)], plain)

@@ -29,7 +29,7 @@ def test_korean_text_in_korean_time_reaches_the_forecast(sentiment, tmp_path):
     assert forecasts.in_sample.tolist() == (forecasts.time < "2000-03-03").tolist()
     assert figures["in_sample_bars"] == 7 * 6
     manifest = json.loads((tmp_path / "run/hojae.json").read_text())
-    assert manifest["text_model"]["content_hash"] == sentiment.classifier.content_hash
+    assert manifest["text_models"]["sentiment"]["content_hash"] == sentiment.classifier.content_hash
 
 
 def test_other_text_after_t_changes_nothing_up_to_t(sentiment, tmp_path):

@@ -1,58 +1,90 @@
 """The forecasters: one protocol, one table of names."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-import xgboost
 
+from hojae.data.errors import InputError
 from hojae.trading.forecast.labels import OUTCOMES
 
-_PARAMETERS = {
-    "objective": "multi:softprob",
-    "num_class": len(OUTCOMES),
-    "learning_rate": 0.05,
-    "max_depth": 3,
-    "min_child_weight": 20,
-    "colsample_bynode": 0.5,
-    "subsample": 0.8,
-    "max_bin": 32,
-    "seed": 0,
+_CLASSES = {  # by name, so that torch is imported only for a network
+    "xgboost": "trees.XGBoost",
+    "linear": "linear.Linear",
+    "lstm": "neural.LSTM",
+    "tabnet": "neural.TabNet",
+    "fusion": "neural.Fusion",
+    "ensemble": "models.Ensemble",
 }
 
 
 class Forecaster(Protocol):
-    def predict(self, features: pd.DataFrame) -> np.ndarray:
-        """A probability for each row and outcome."""
+    """scikit-learn's protocol for classifiers. Rows are oldest first, and a feature may be NaN.
 
-    def save(self, folder: Path) -> None: ...
+    Optional attributes: `lookback`, the number of earlier rows that a prediction reads; `reads_embeddings`, to be given
+    the news embeddings; `classes_`, if not all four outcomes get a column; `fits_in_threads`.
+    """
+
+    def fit(self, features: pd.DataFrame, outcomes: np.ndarray, /) -> object: ...
+
+    def predict_proba(self, features: pd.DataFrame, /) -> np.ndarray: ...
 
 
-class XGBoost:
-    """Shallow trees, and only as many as help. The 200 deep ones of CBITS are sure of much that is noise."""
+class BuiltIn(Forecaster, Protocol):
+    """Ours can also be stored, in files whose names start with `stem`."""
 
-    def __init__(self, features: pd.DataFrame, outcomes: np.ndarray) -> None:
-        # The latest fifth of the training bars sets the number of rounds; then all of them are fitted.
-        split = len(outcomes) * 4 // 5
-        trial = xgboost.train(
-            _PARAMETERS,
-            xgboost.DMatrix(features[:split], outcomes[:split]),
-            num_boost_round=300,
-            evals=[(xgboost.DMatrix(features[split:], outcomes[split:]), "latest")],
-            early_stopping_rounds=20,
-            verbose_eval=False,
+    def save(self, stem: Path) -> None: ...
+
+    def load(self, stem: Path) -> None: ...
+
+
+Maker = Callable[[], Any]  # of a forecaster that is not yet fitted
+
+
+def built_in(name: str, seed: int = 0) -> BuiltIn:
+    module, kind = _CLASSES[name].split(".")
+    return getattr(import_module(f"{__package__}.{module}"), kind)(seed)
+
+
+def predict(model: Forecaster, features: pd.DataFrame, rows: slice) -> np.ndarray:
+    """The four outcomes' probabilities for these rows, from a model that may look back before them."""
+    shown = features.iloc[max(0, rows.start - getattr(model, "lookback", 0)) : rows.stop]
+    given, classes = np.asarray(model.predict_proba(shown), float), list(getattr(model, "classes_", OUTCOMES))
+    if (
+        given.shape != (len(shown), len(classes))
+        or not (given >= 0).all()
+        or not np.allclose(given.sum(1), 1, atol=0.01)
+    ):
+        raise InputError(
+            f"the model's predict_proba must give {len(shown)} rows of {len(classes)} probabilities that sum to 1, "
+            f"not an array of shape {given.shape} that starts {given.ravel()[:4]}"
         )
-        self._booster = xgboost.train(_PARAMETERS, xgboost.DMatrix(features, outcomes), trial.best_iteration + 1)
-
-    def predict(self, features: pd.DataFrame) -> np.ndarray:
-        probabilities = self._booster.inplace_predict(features).astype(float)
-        return probabilities / probabilities.sum(1, keepdims=True)  # float32 sums to 1 only roughly
-
-    def save(self, folder: Path) -> None:
-        self._booster.save_model(folder / "model.ubj")
+    probabilities = np.zeros((len(shown), len(OUTCOMES)))
+    probabilities[:, classes] = given
+    return probabilities[rows.start - rows.stop :]
 
 
-Fit = Callable[[pd.DataFrame, np.ndarray], Forecaster]  # from features and outcomes, oldest first
-FORECASTERS: dict[str, Fit] = {"xgboost": XGBoost}
+class Ensemble:
+    """The mean of CBITS's three."""
+
+    def __init__(self, seed: int) -> None:
+        self._members = {name: built_in(name, seed) for name in ("xgboost", "lstm", "tabnet")}
+        self.lookback = max(getattr(member, "lookback", 0) for member in self._members.values())
+
+    def fit(self, features: pd.DataFrame, outcomes: np.ndarray) -> None:
+        for member in self._members.values():
+            member.fit(features, outcomes)
+
+    def predict_proba(self, features: pd.DataFrame) -> np.ndarray:
+        return np.mean([member.predict_proba(features) for member in self._members.values()], axis=0)
+
+    def save(self, stem: Path) -> None:
+        for name, member in self._members.items():
+            member.save(Path(f"{stem}-{name}"))
+
+    def load(self, stem: Path) -> None:
+        for name, member in self._members.items():
+            member.load(Path(f"{stem}-{name}"))

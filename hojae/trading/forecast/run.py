@@ -1,107 +1,221 @@
-"""A study from bars to a saved run. Everything that can be refused is refused before any news is scored."""
+"""A study: bars and news in, forecasts out. Its first ten thousand bars and its next one take the same path."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from hojae.data.errors import InputError, check_choice
-from hojae.data.storage import new_folder, write_manifest
-from hojae.hub.cards import Provenance
-from hojae.trading.bars import PERIOD, merge, one_symbol, step_of
-from hojae.trading.features import chart_features, news_bars, sentiment_features
-from hojae.trading.forecast.labels import LABELS, OUTCOMES, UNKNOWN, by_label, next_outcomes
-from hojae.trading.forecast.models import FORECASTERS
-from hojae.trading.forecast.settings import ForecastSettings
-from hojae.trading.forecast.skill import skill
-from hojae.trading.forecast.walk import first_decision, walk_forward
+from hojae.data.errors import InputError
+from hojae.data.readers import OHLCV
+from hojae.retrieval.settings import NEWS_RANKERS
+from hojae.trading.bars import PERIOD, merge, one_symbol, spelled, step_of
+from hojae.trading.forecast.bundle import Bundle
+from hojae.trading.forecast.history import TEXT, History, TextModels, between, in_order
+from hojae.trading.forecast.labels import next_outcomes
+from hojae.trading.forecast.models import Maker, built_in
+from hojae.trading.forecast.plugin import Plugin
+from hojae.trading.forecast.settings import OWN, ForecastSettings, parse_period
+from hojae.trading.forecast.table import Features
+from hojae.trading.forecast.walk import Fold, first_decision, fit_folds, forecast_folds, schedule
 from hojae.trading.simulated import SIMULATED
 
+_BARRIER = 0.0075  # CBITS's, for its period
+_GIVEN = ["time", *OHLCV]
 
-@dataclass(frozen=True)
-class ScoredNews:
-    items: pd.DataFrame  # known_at, bullish and bearish
-    model_hash: str
-    provenance: Provenance
+
+def settle(
+    bars: pd.DataFrame, news: pd.DataFrame | None, settings: ForecastSettings, plugin: Plugin
+) -> tuple[pd.DataFrame, pd.Timedelta, ForecastSettings]:
+    """One symbol's bars, their length, and the settings with every default filled in.
+
+    What can be refused is refused here, before any news is scored.
+    """
+    bars, symbol = one_symbol(bars, settings.symbol)
+    step = step_of(bars.time)
+    period = max(step, PERIOD) if settings.period is None else pd.Timedelta(parse_period(settings.period))
+    barrier = settings.barrier or _BARRIER * (period / PERIOD) ** 0.5
+    merged = merge(bars, period, step)
+    first = first_decision(merged.end, next_outcomes(merged, barrier, period, plugin.labels), settings.start)
+    settings = replace(
+        settings,
+        model=settings.model if plugin.model is None else OWN,
+        symbol=symbol,
+        period=spelled(period),
+        barrier=barrier,
+        start=first.isoformat(),
+        chart=tuple(name for name in settings.chart if name != "finer" or step < period) or settings.chart,
+    )
+    if settings.model == OWN and plugin.model is None:
+        raise InputError("model is 'own', but none was given; name a file that defines `model` with --plugin")
+    if news is None and needs_embeddings(settings, plugin):
+        raise InputError("fusion, similar news and the multimodal and fused rankers read the news; give --news")
+    if news is not None and in_order(between(news, merged.time.iloc[0], merged.end.iloc[-1])).empty:
+        spans = [f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" for times in (news.known_at, merged.end)]
+        raise InputError(f"the news ({spans[0]}) misses the bars ({spans[1]}); give files that overlap")
+    return bars, step, settings
+
+
+def needs_embeddings(settings: ForecastSettings, plugin: Plugin) -> bool:
+    models = [settings.model, *(settings.ablate_models if settings.ablate else ())]
+    return _searches_news(settings) or any(reads_embeddings(model, plugin) for model in models)
+
+
+def reads_embeddings(model: str, plugin: Plugin) -> bool:
+    return getattr(plugin.new_model(), "reads_embeddings", False) if model == OWN else model == "fusion"
 
 
 class Study:
-    def __init__(self, bars: pd.DataFrame, settings: ForecastSettings) -> None:
-        check_choice("model", settings.model, FORECASTERS)
-        self.settings = settings
-        bars, self.symbol = one_symbol(bars, settings.symbol)
-        self.given, self.step = bars, step_of(bars.time)
-        self.bars = merge(bars)
-        self.outcomes = next_outcomes(self.bars, settings.barrier)
-        self.first = first_decision(self.bars.end, self.outcomes, settings.start)
+    """Made from settled settings, it knows the features of its bars. `walk` forecasts them, and `extend` goes on."""
 
-    def usable(self, news: pd.DataFrame) -> pd.DataFrame:
-        """The news that falls inside a bar."""
-        inside = news[news_bars(self.bars, news.known_at) >= 0]
-        if inside.empty:
-            spans = [f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" for times in (news.known_at, self.bars.end)]
-            raise InputError(f"the news ({spans[0]}) misses the bars ({spans[1]}); give files that overlap")
-        return inside
+    def __init__(
+        self,
+        bars: pd.DataFrame,
+        step: pd.Timedelta,
+        settings: ForecastSettings,
+        plugin: Plugin,
+        news: pd.DataFrame | None = None,
+        text_models: TextModels | None = None,
+        extra: pd.DataFrame | None = None,
+    ) -> None:
+        self.settings, self.plugin, self.text_models, self.step = settings, plugin, text_models, step
+        self.period, self.first = pd.Timedelta(parse_period(str(settings.period))), pd.Timestamp(str(settings.start))
+        self.symbol, self.simulated = settings.symbol, settings.symbol == SIMULATED
+        self.uses_news, self.uses_extra = news is not None, extra is not None
+        wanted = {
+            "chart": True,
+            "sentiment": self.uses_news,
+            "embeddings": reads_embeddings(settings.model, plugin),
+            "votes": settings.votes,
+            "similar_news": settings.similar_news,
+            "extra": self.uses_extra,
+            "own": plugin.functions,
+        }
+        self.groups = [group for group, is_wanted in wanted.items() if is_wanted]
+        self._embeds = needs_embeddings(settings, plugin)
 
-    def run(self, out: Path, news: ScoredNews | None = None) -> dict[str, Any]:
-        features = chart_features(self.bars)
-        if news:
-            features = features.join(sentiment_features(self.bars, news.items))
-        fit = FORECASTERS[self.settings.model]
-        forecasts, bundle = walk_forward(
-            fit, self.bars.end, features, self.outcomes, self.first, self.settings.refit_days
-        )
+        merged = merge(bars, self.period, step)
+        begin, end = merged.time.iloc[0], merged.end.iloc[-1]
+        news, embeddings = (None, None) if news is None else self._read(between(news, begin, end))
+        known_extra = None if extra is None else between(extra, None, end)
+        searchable = None
+        if _searches_news(settings) and text_models and news is not None and embeddings is not None:
+            from hojae.retrieval.news import News
 
-        names = np.array(LABELS)[by_label(np.eye(len(OUTCOMES))).argmax(1)]
-        outcome = self.outcomes.outcome[forecasts.index]
-        forecasts["label"] = pd.Series(names[outcome], forecasts.index).mask(outcome == UNKNOWN)
-        forecasts["next_return"] = self.outcomes.next_return[forecasts.index].mask(outcome == UNKNOWN)
-        learned_until = news and news.provenance.in_sample_before
-        forecasts["in_sample"] = forecasts.time < learned_until if learned_until else False
-        forecasts["simulated"] = self.symbol == SIMULATED
+            searchable = News(news.known_at, embeddings, text_models.identities["embedder"]["content_hash"])
+        self.history = History(merged, self._outcomes(merged), news, embeddings, searchable, known_extra)
+        # What has come, but belongs to a bar that has not ended.
+        self._waiting_bars = bars.loc[bars.time >= end, _GIVEN]
+        self._waiting: dict[str, pd.DataFrame] = {}
 
-        figures = skill(forecasts) | {"simulated": self.symbol == SIMULATED}
-        if news:
-            figures["bars_with_news"] = int(features.score[forecasts.index].notna().sum())
-            figures["in_sample_bars"] = int(forecasts.in_sample.sum())
-        figures["notes"] = self._notes(figures, news)
+        self.maker = Features(settings, plugin)
+        self.features = pd.DataFrame()
+        self.bundles: list[Bundle] = []  # of the latest walk, one for each of its folds
+        self._forecasts = pd.DataFrame()
 
-        with new_folder(out, "run") as folder:
-            forecasts.to_parquet(folder / "forecasts.parquet", index=False)
-            self.bars.assign(symbol=self.symbol).to_parquet(folder / "bars.parquet", index=False)
-            if self.step < PERIOD:
-                self.given.to_parquet(folder / "finer.parquet", index=False)
-            bundle.model.save(folder)
-            write_manifest(
-                folder,
-                "run",
-                symbol=self.symbol,
-                settings=asdict(self.settings) | {"period": "4h"},
-                step_seconds=self.step.total_seconds(),
-                features=features.columns.tolist(),
-                outcome_frequencies=bundle.frequencies.tolist(),
-                outcome_returns=bundle.returns.tolist(),
-                text_model=news and {"content_hash": news.model_hash, **asdict(news.provenance)},
-                figures=figures,
-            )
-        return figures
+    @property
+    def bars(self) -> pd.DataFrame:
+        return self.history.bars
 
-    def _notes(self, figures: dict[str, Any], news: ScoredNews | None) -> list[str]:
-        notes = ["The market is simulated: these figures say nothing about a real one."] * figures["simulated"]
-        if figures["log_loss_gain_interval"][0] <= 0:
-            notes.append("The forecasts show no skill beyond knowing how common each label is.")
-        gaps = (self.bars.time.shift(-1) - self.bars.end)[self.bars.end >= self.first]
-        if len(hours := gaps[gaps >= PERIOD].dt.total_seconds() / 3600):
-            notes.append(
-                f"Gaps in the bars: {len(hours)}, the longest {hours.max():,.0f} hours. "
-                "A forecast before a gap is not scored, but its position is held through it."
-            )
-        if news:
-            notes += news.provenance.notes()
-            if figures["in_sample_bars"]:
-                notes.append(
-                    f"{figures['in_sample_bars']:,} of the forecasts are in-sample, and may flatter the result."
-                )
-        return notes
+    @property
+    def fitted_at(self) -> pd.Timestamp:
+        """The moment as of which the bundle in use was fitted."""
+        return self.bundles[-1].fitted_at
+
+    @property
+    def forecasts(self) -> pd.DataFrame:
+        """All so far, each with the label and return that followed, once those are known."""
+        followed = self.history.outcomes.iloc[self._forecasts.index[0] :]
+        labelled = self._forecasts.assign(label=followed.label.astype("str"), next_return=followed.next_return)
+        return labelled.reset_index(drop=True)
+
+    def make(self, model: str) -> Maker:
+        return self.plugin.new_model if model == OWN else partial(built_in, model, self.settings.seed)
+
+    def folds(self, start: int = 0) -> list[Fold]:
+        return schedule(self.bars.end, self.first, self.settings.refit_days, start)
+
+    def walk(self) -> pd.DataFrame:
+        """Forecast the bars that have no forecast yet, refitting where the schedule says so."""
+        start = len(self.features)
+        self.features = _joined(self.features, self.maker.table(self.history, self.groups, start))
+        folds = self.folds(start)
+        kept = [bundle for bundle in self.bundles[-1:] if bundle.fitted_at == folds[0].fitted_at]
+        make, outcomes = self.make(self.settings.model), self.history.outcomes
+        bundles = kept + (fit_folds(make, folds[len(kept) :], self.features, outcomes) if folds[len(kept) :] else [])
+        new = forecast_folds(bundles, folds, self.features)
+
+        new.insert(0, "time", self.bars.end.iloc[new.index[0] :])
+        learned_until = self.text_models and self.text_models.provenance.in_sample_before
+        new["in_sample"] = new.time < learned_until if learned_until else False
+        new["simulated"] = self.simulated
+        self.bundles, self._forecasts = bundles, _joined(self._forecasts, new)
+        return new.reset_index(drop=True)
+
+    def restore(self, forecasts: pd.DataFrame, bundle: Bundle | None) -> None:
+        """Take these as the forecasts of all the bars, in place of a walk. A missing or later bundle is fitted anew."""
+        self.features = self.maker.table(self.history, self.groups)
+        self._forecasts = forecasts.drop(columns=["label", "next_return"]).set_axis(self.bars.index[-len(forecasts) :])
+        moment = self.folds()[-1].fitted_at
+        if bundle is None or bundle.fitted_at != moment:
+            bundle = Bundle.as_of(moment, self.make(self.settings.model), self.features, self.history.outcomes)
+        self.bundles = [bundle]
+
+    def extend(
+        self, bars: pd.DataFrame, news: pd.DataFrame | None = None, extra: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """The forecasts of the decision bars that these finished bars complete, as a longer run would have made them.
+
+        What the last forecast could have known is ignored, and what is known after the newest bar waits for its own.
+        If this raises, the study is as it was.
+        """
+        history, after = self.history, self.bars.end.iloc[-1]
+        given = _joined(self._waiting_bars, bars.loc[bars.time >= after, _GIVEN])
+        given = given.drop_duplicates("time").sort_values("time")
+        if len(given) > 3 and (step := given.time.diff().min()) != self.step and step == given.time.diff().max():
+            raise InputError(f"these bars are {spelled(step)} long, but the run's are {spelled(self.step)}; give those")
+        waiting = dict(self._waiting)
+        if news is not None and self.uses_news:
+            waiting["news"] = _joined(waiting.get("news"), between(news, after)[TEXT]).drop_duplicates()
+        if extra is not None and self.uses_extra:
+            waiting["extra"] = _joined(waiting.get("extra"), between(extra, after)).drop_duplicates()
+        merged = merge(given, self.period, self.step) if len(given) else given
+        if merged.empty:
+            self._waiting_bars, self._waiting = given, waiting
+            return self._forecasts.iloc[:0]
+
+        end, before = merged.end.iloc[-1], dict(vars(self))
+        all_bars = pd.concat([history.bars, merged], ignore_index=True)
+        history = replace(history, bars=all_bars, outcomes=self._outcomes(all_bars))
+        if "news" in waiting and len(items := between(waiting["news"], after, end)):
+            history = history.with_news(*self._read(items))
+        if "extra" in waiting:
+            rows = between(waiting["extra"], after, end).sort_values("known_at", kind="stable")
+            history = replace(history, extra=pd.concat([history.extra, rows], ignore_index=True))
+        try:
+            self.history, self._waiting_bars = history, given[given.time >= end]
+            self._waiting = {name: between(rows, end) for name, rows in waiting.items()}
+            return self.walk()
+        except BaseException:
+            vars(self).update(before)
+            raise
+
+    def _outcomes(self, bars: pd.DataFrame) -> pd.DataFrame:
+        assert self.settings.barrier is not None
+        return next_outcomes(bars, self.settings.barrier, self.period, self.plugin.labels)
+
+    def _read(self, news: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray | None]:
+        """The items in order, with their scores unless they have them from a saved run, and their embeddings."""
+        assert self.text_models is not None
+        news = in_order(news)
+        scores = news[["bullish", "bearish"]].to_numpy() if "bullish" in news else self.text_models.score(news)
+        news = news[TEXT].assign(bullish=scores[:, 0], bearish=scores[:, 1])
+        return news, self.text_models.embed(news) if self._embeds else None
+
+
+def _searches_news(settings: ForecastSettings) -> bool:
+    return settings.similar_news or settings.votes in NEWS_RANKERS
+
+
+def _joined(old: pd.DataFrame | None, new: pd.DataFrame) -> pd.DataFrame:
+    return new if old is None or old.empty else pd.concat([old, new])

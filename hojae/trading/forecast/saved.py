@@ -57,6 +57,11 @@ class Run:
         """The bars as given, if they are finer than the period."""
         return self.table("finer")
 
+    @property
+    def given(self) -> pd.DataFrame:
+        """The bars from which the run can be made again."""
+        return self.bars if self.finer is None else self.finer
+
     def table(self, name: str) -> pd.DataFrame | None:
         file = f"{name}.parquet"
         return pd.read_parquet(self.folder / file) if file in self.manifest["files"] else None

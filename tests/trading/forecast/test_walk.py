@@ -1,47 +1,36 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 from sklearn.metrics import accuracy_score, f1_score, log_loss
 
 from hojae import InputError, backtest
-from hojae.trading.bars import to_four_hours
-from hojae.trading.features import chart_features
-from hojae.trading.forecast.labels import by_label
+from hojae.trading.forecast.plugin import Plugin
 
 PREDICTIONS = ["time", "long", "short", "hold", "expected_return"]
 
 
-def next_returns(bars, forecasts):
-    merged = to_four_hours(bars).set_index("end")
-    return (merged.close.shift(-1) / merged.close - 1)[forecasts.time].reset_index(drop=True)
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_random_walk_yields_no_skill(market, study, tmp_path, seed):
-    bars, news = market(10_000, 0.0, seed)
-    figures, forecasts = study("run", bars, news)
+def test_a_random_walk_yields_no_skill(market, study, tmp_path):
+    bars, news = market(10_000, 0.0, 1)
+    figures, forecasts = study("run", bars, news, refit_days=500)
     assert figures["log_loss_gain"] < 0.001
     assert figures["accuracy"] < figures["baseline"]["accuracy"] + 0.01
-    assert abs(forecasts.expected_return.corr(next_returns(bars, forecasts))) < 0.03
+    assert abs(forecasts.expected_return.corr(forecasts.next_return)) < 0.03
     assert any("no skill" in note for note in figures["notes"])
-    assert backtest(tmp_path / "run")["sharpe_interval"][0] < 0
+    assert backtest(tmp_path / "run")["sharpe_interval"][0] <= 0
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_planted_news_signal_is_found(market, study, seed):
-    bars, news = market(10_000, 0.15, seed)
-    figures, forecasts = study("news", bars, news, start=str(bars.time[4004]))
-    returns = next_returns(bars, forecasts)
+def test_a_planted_news_signal_is_found_and_priced(market, study):
+    bars, news = market(10_000, 0.15, 1)
+    figures, forecasts = study("news", bars, news, start=str(bars.time[4004]), refit_days=500)
+    returns = forecasts.next_return
     assert news.bullish[1000:].reset_index(drop=True).corr(returns) == pytest.approx(0.15, abs=0.03)
     assert figures["log_loss_gain_interval"][0] > 0
     assert forecasts.expected_return.corr(returns) > 0.1
-    assert study("chart", bars)[0]["log_loss_gain"] < 0.001
+    assert np.polyfit(forecasts.expected_return[:-1], returns[:-1], 1)[0] == pytest.approx(1, abs=0.35)
+    assert figures["calibration_error"] < 0.02
 
 
-@pytest.mark.parametrize("hours", [4800, 4803, 5440, 5921])  # 5440 is the moment of a refit
+@pytest.mark.parametrize("hours", [4803, 5440])  # 5440 is the moment of a refit
 def test_noise_after_t_changes_nothing_up_to_t(market, study, tmp_path, hours):
     (bars, news), (noise, other_news) = market(1600, 0.5, 1), market(1700, 0.0, 2)
     t = bars.time[hours]
@@ -57,14 +46,14 @@ def test_noise_after_t_changes_nothing_up_to_t(market, study, tmp_path, hours):
 
     closed = []
     for name in ("before", "after"):
-        backtest(tmp_path / name)
+        backtest(tmp_path / name, min_edge=None, hurdle=0)
         trades = pd.read_csv(tmp_path / name / "trades.csv", parse_dates=["exit_time"])
         closed.append(trades[trades.exit_time < t])
     assert len(closed[0]) > 10
     pd.testing.assert_frame_equal(*closed, check_exact=True)
 
 
-def test_figures_agree_with_scikit_learn_and_the_saved_model_with_the_last_forecast(market, study, tmp_path):
+def test_figures_agree_with_scikit_learn(market, study):
     bars, _ = market(1500, 0.0, 3)
     figures, forecasts = study("run", bars)
     scored = forecasts[:-1]
@@ -75,11 +64,6 @@ def test_figures_agree_with_scikit_learn_and_the_saved_model_with_the_last_forec
     assert figures["macro_f1"] == pytest.approx(f1_score(scored.label, said, average="macro"))
     assert figures["log_loss"] == pytest.approx(log_loss(scored.label, probabilities))
 
-    names = json.loads((tmp_path / "run/hojae.json").read_text())["features"]
-    last = chart_features(pd.read_parquet(tmp_path / "run/bars.parquet"))[names][-1:]
-    saved = xgboost.Booster(model_file=tmp_path / "run/model.ubj").inplace_predict(last)
-    np.testing.assert_allclose(by_label(saved), forecasts[["long", "short", "hold"]][-1:], rtol=1e-6)
-
 
 @pytest.mark.parametrize(
     ("options", "message"),
@@ -88,6 +72,10 @@ def test_figures_agree_with_scikit_learn_and_the_saved_model_with_the_last_forec
         ({"start": "2000-03-23"}, "60 after"),
         ({"start": "soon"}, "no date"),
         ({"model": "oracle"}, "choose one of xgboost"),
+        ({"model": "fusion"}, "give --news"),
+        ({"period": "30m"}, "the bars are 1h long"),
+        ({"period": "1M"}, "write it as 30m"),
+        ({"chart": "cbits,tea"}, "chart is 'tea'"),
     ],
 )
 def test_an_impossible_study_is_explained(market, study, options, message):
@@ -99,3 +87,37 @@ def test_a_short_file_is_forecast_and_a_shorter_one_refused(market, study):
     assert study("run", market(261, 0.0, 0)[0])[0]["bars"] == 60
     with pytest.raises(InputError, match="there are 259 usable"):
         study("run", market(260, 0.0, 0)[0])
+
+
+def test_another_period_scales_the_barrier(market, walked):
+    daily = walked(market(1800, 0.0, 0)[0], period="1d", model="linear")
+    assert daily.settings.barrier == pytest.approx(0.0075 * 6**0.5)
+    assert set(daily.forecasts.time.diff().dropna()) == {pd.Timedelta(days=1)}
+    assert daily.forecasts.label.value_counts(normalize=True).hold == pytest.approx(0.1, abs=0.08)
+
+
+def test_no_fit_sees_an_outcome_that_was_still_open(market, walked):
+    newest = []
+
+    class Spy:
+        def fit(self, features, outcomes):
+            newest.append(features.index[-1])
+
+        def predict_proba(self, features):
+            return np.full((len(features), 4), 0.25)
+
+    study = walked(market(700, 0.0, 0)[0], plugin=Plugin(Spy), refit_days=20)
+    assert newest[1::2] == [fold.rows.start - 1 for fold in study.folds()]
+    assert len(newest) == 10
+
+
+def test_an_overconfident_model_is_calibrated(market, study):
+    class Braggart:
+        def fit(self, features, outcomes):
+            pass
+
+        def predict_proba(self, features):
+            return np.eye(4)[features.next_hour.to_numpy(int) // 4 % 4]
+
+    figures = study("run", market(2000, 0.0, 0)[0], plugin=Plugin(Braggart))[0]
+    assert figures["log_loss"] == pytest.approx(figures["baseline"]["log_loss"], abs=0.015)

@@ -1,0 +1,56 @@
+"""A user's own series, such as funding, dominance or on-chain figures."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hojae.data.errors import InputError
+from hojae.data.formats import Source, open_table
+from hojae.data.numbers import read_numbers
+from hojae.data.table import HEADERS, Table, as_text, header_key
+from hojae.data.times import read_times, time_cells
+from hojae.trading.bars import step_of
+from hojae.trading.features.series import Columns
+
+_NOT_VALUES = {key for name in ("time", "known_at", "symbol") for key in HEADERS[name].split()}
+
+
+def read_extra(sources: Source | Sequence[Source], tz: str | None = None) -> pd.DataFrame:
+    """One or more tables as known_at and their columns of numbers, oldest first; NaN where a row has no value.
+
+    A value is known at its row's known_at, or else at its time; for a bare date, at the end of that day. A table
+    with an open and a close holds bars, whose time is their open, so each row is known one step later.
+    """
+    tables = [_read(source, tz) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+    names = pd.Index([name for table in tables for name in table.columns[1:]])
+    if names.has_duplicates:
+        raise InputError(f"two extra columns are named {names[names.duplicated()][0]!r}; rename one")
+    return pd.concat(tables).sort_values("known_at", kind="stable", ignore_index=True)
+
+
+def latest(bars: pd.DataFrame, extra: pd.DataFrame) -> Columns:
+    """The last value of each column that was known at each bar's end."""
+    newest = extra.known_at.searchsorted(bars.end, "right") - 1
+    values = extra.drop(columns="known_at").reset_index(drop=True).ffill().reindex(newest)
+    return {str(name): column.to_numpy() for name, column in values.items()}
+
+
+def _read(source: Source, tz: str | None) -> pd.DataFrame:
+    table = open_table(source, ["time|known_at"])
+    recorded = table.find("known_at")
+    stamps = time_cells(table) if recorded is None else recorded
+    stamps = table.get("time") if stamps is None else stamps
+    times = read_times(table, stamps, tz)
+    table.refuse(stamps, times.end.isna(), "is empty; fill it in or remove the row")
+    known_at = times.end
+    if recorded is None and all(table.find(name) is not None for name in ("open", "close")):
+        known_at = known_at.clip(lower=times.start + step_of(times.start.drop_duplicates().sort_values()))
+    if (symbols := table.find("symbol")) is not None:
+        table.refuse(symbols, symbols != symbols.iloc[0], "is a second symbol; give each one a column of its own")
+    columns = {str(name): cells for name, cells in table.cells.items() if header_key(name) not in _NOT_VALUES}
+    if not columns:
+        raise InputError(f"{table.name} has only times; add a column of numbers")
+    # A series that is reported less often than its neighbours has empty cells, so each is read by itself.
+    filled = {name: cells[as_text(cells) != ""] for name, cells in columns.items()}
+    numbers = [read_numbers(Table(table.name, cells.to_frame()), {name: cells}) for name, cells in filled.items()]
+    return pd.concat([known_at.rename("known_at"), *numbers], axis=1)

@@ -1,0 +1,226 @@
+"""The as-of test: replace all that follows a moment, and nothing up to that moment may move."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hojae.data.errors import InputError
+from hojae.data.terminal import progress
+from hojae.trading.bars import merge
+from hojae.trading.forecast.bundle import Bundle
+from hojae.trading.forecast.history import TEXT, between
+from hojae.trading.forecast.labels import LABELS, NEITHER, UNKNOWN, next_outcomes
+from hojae.trading.forecast.run import Study
+from hojae.trading.forecast.walk import Fold
+
+_NOISE_BARS, _NOISE_ITEMS = 200, 100  # that follow a cut
+_SLOW_GROUPS, _SLOW_ROWS = ("votes", "similar_news"), 50  # of these, only the rows just before a cut are made again
+_LABEL_PROBES = 40
+_TOO_GOOD = {"return": 0.25, "range": 0.95}  # rank correlations with the next bar
+_BEYOND_CHANCE = 6  # as a z-score
+_FORECAST = [*LABELS, "expected_return"]
+
+
+@dataclass(frozen=True)
+class Leak:
+    column: str  # a feature's name, or `label`, `features` or `model`
+    problem: str
+
+
+def find_leaks(study: Study, given: pd.DataFrame, cuts: int) -> list[Leak]:
+    """The first sign of each leak, in a study whose features have been made. `given` are its bars."""
+    random = np.random.default_rng(0)
+    rows = _cut_rows(study, cuts)
+    found = list(_label_leaks(study, random))
+    with progress("Auditing", len(rows) + 1) as advance:
+        for row in rows:
+            for change, other in _other_futures(study, given, study.bars.end[row], random):
+                if row != rows[0]:  # the ranker was fitted before every cut, so one cut tests its fit
+                    other.maker.retriever = copy(study.maker.retriever)
+                found += _feature_leaks(study, other, row, change)
+            advance(1)
+        found += [*_too_good(study), *_model_leaks(study, rows[-1], random)]
+        advance(1)
+    firsts: dict[str, Leak] = {}
+    for leak in found:
+        firsts.setdefault(leak.column, leak)
+    return list(firsts.values())
+
+
+def _cut_rows(study: Study, cuts: int) -> list[int]:
+    """Spread over the forecasts, and over the bars of a day, since a leak may show at one hour only."""
+    ends = study.bars.end
+    first, last, day = study.folds()[0].rows.start, len(ends) - 2, pd.Timedelta(days=1)
+    per_day = max(1, day // study.period)
+    days = ends[np.linspace(first, last, cuts + 1)[1:].astype(int)].dt.floor("D") - day
+    moments = days + pd.to_timedelta(np.arange(cuts) * max(1, per_day // cuts) % per_day * study.period)
+    return np.unique(ends.searchsorted(moments).clip(first, last)).tolist()
+
+
+def _feature_leaks(study: Study, other: Study, row: int, change: str) -> Iterator[Leak]:
+    if len(other.bars) <= row:  # a bar that lacks its last finer bar is not finished until another comes
+        return
+    cut = f"when what follows {_when(study.bars.end[row])} is {change}"
+    for group in study.groups:
+        start = max(0, row + 1 - _SLOW_ROWS) if group in _SLOW_GROUPS else 0
+        try:
+            made = other.maker.table(other.history, [group], start).loc[:row]
+        except InputError as error:  # as when a function hands back a table made beforehand, from all the bars
+            yield Leak("features", f"{cut}, {error}")
+            continue
+        before = study.features.loc[start:row, study.maker.columns[group]]
+        moved = ~np.isclose(made.reindex(columns=before.columns), before, rtol=1e-6, atol=1e-12, equal_nan=True)
+        for place in np.flatnonzero(moved.any(0)):
+            at = study.bars.end[start + moved[:, place].argmax()]
+            yield Leak(before.columns[place], f"its value at {_when(at)} changes {cut}")
+
+
+def _other_futures(
+    study: Study, given: pd.DataFrame, moment: pd.Timestamp, random: np.random.Generator
+) -> Iterator[tuple[str, Study]]:
+    """Studies that share this one's past. In one there is no future, and in the other it is noise."""
+    bars, news, extra = given[given.time < moment], study.history.news, study.history.extra
+    past_news, past_extra = (None if rows is None else between(rows, None, moment) for rows in (news, extra))
+    text_models = None if past_news is None else _Reread(study, max(0, len(past_news) - _NOISE_ITEMS))
+
+    def made(bars: pd.DataFrame, news: pd.DataFrame | None, extra: pd.DataFrame | None) -> Study:
+        texts = None if news is None else news[TEXT]
+        return Study(bars, study.step, study.settings, study.plugin, texts, text_models, extra)
+
+    yield "cut off", made(bars, past_news, past_extra)
+
+    # Most of the noise comes within hours, where leaks reach.
+    delays = np.sort(random.random(_NOISE_ITEMS) ** 4) * _NOISE_BARS * study.period.total_seconds()
+    times = (moment + pd.to_timedelta(delays.astype(int) + 1, "s")).as_unit("us")
+    if news is not None:
+        noise = news.sample(_NOISE_ITEMS, replace=True, random_state=random).assign(known_at=times)
+        news = pd.concat([past_news, noise])
+    if extra is not None:
+        values = extra.drop(columns="known_at").dropna(axis=1, how="all")
+        numbers = random.normal(values.mean(), values.std(ddof=0) + 1, (len(times), values.shape[1]))
+        noise = pd.DataFrame(numbers, columns=values.columns).assign(known_at=times)
+        extra = pd.concat([past_extra, noise], ignore_index=True)
+    yield "replaced by noise", made(_continued(bars, study, moment, random), news, extra)
+
+
+class _Reread:
+    """A study's text models, which read only what follows its `kept` first items.
+
+    So the last real items are read again among the noise, and show whether their batch matters.
+    """
+
+    def __init__(self, study: Study, kept: int) -> None:
+        assert study.text_models is not None
+        self._models, self._history, self._kept = study.text_models, study.history, kept
+        self.identities, self.provenance = self._models.identities, self._models.provenance
+
+    def score(self, news: pd.DataFrame) -> np.ndarray:
+        assert self._history.news is not None
+        return self._after(self._history.news[["bullish", "bearish"]].to_numpy(), self._models.score, news)
+
+    def embed(self, news: pd.DataFrame) -> np.ndarray:
+        assert self._history.embeddings is not None
+        return self._after(self._history.embeddings, self._models.embed, news)
+
+    def _after(self, known: np.ndarray, read: Callable[[pd.DataFrame], np.ndarray], news: pd.DataFrame) -> np.ndarray:
+        return np.concatenate([known[: min(self._kept, len(news))], read(news[self._kept :])])
+
+
+def _continued(
+    bars: pd.DataFrame,
+    study: Study,
+    moment: pd.Timestamp,
+    random: np.random.Generator | None,
+    periods: int = _NOISE_BARS,
+) -> pd.DataFrame:
+    """The bars, then a wild random walk from `moment`; or without `random`, a price that never moves again."""
+    count, price = periods * -(-study.period // study.step), bars.close.iloc[-1]
+    size = 4 * float(study.settings.barrier or 0) * (study.step / study.period) ** 0.5
+    moves, above, below, volume = np.zeros((4, count)) if random is None else random.standard_normal((4, count))
+    closes = price * np.exp(np.cumsum(size * moves))
+    opens = np.append(price, closes[:-1]) * np.exp(size * above / 10)
+    future = {
+        "time": pd.date_range(moment, periods=count, freq=study.step, unit="us"),
+        "open": opens,
+        "high": np.maximum(opens, closes) * np.exp(size * np.abs(above)),
+        "low": np.minimum(opens, closes) / np.exp(size * np.abs(below)),
+        "close": closes,
+        "volume": (bars.volume.mean() + 1) * np.exp(volume),
+    }
+    return pd.concat([bars[list(future)], pd.DataFrame(future)], ignore_index=True)
+
+
+def _label_leaks(study: Study, random: np.random.Generator) -> Iterator[Leak]:
+    """A label must tell of the next bar: of nothing before it, and of nothing after."""
+    bars, outcomes = study.bars, study.history.outcomes.outcome
+
+    def outcome(row: int, kept: int, noise: np.random.Generator | None) -> int:
+        past, moment = bars[: kept + 1], bars.end[kept]
+        future = merge(_continued(past[-1:], study, moment, noise, periods=20)[1:], study.period, study.step)
+        other = pd.concat([past, future], ignore_index=True)
+        return next_outcomes(other, float(study.settings.barrier or 0), study.period, study.plugin.labels).outcome[row]
+
+    known = outcomes.index[outcomes != UNKNOWN]
+    boldest = (bars.close / bars.open - 1).abs()[known].nlargest(_LABEL_PROBES // 4).index
+    for row in [*boldest, *random.choice(known, _LABEL_PROBES - len(boldest))]:
+        at = _when(bars.end[row])
+        if outcome(row, row, None) not in (NEITHER, UNKNOWN):
+            yield Leak("label", f"at {at} it is long or short even if the price never moves again: it tells the past")
+            return
+        if outcome(row, row + 1, random) != outcomes[row]:
+            yield Leak("label", f"at {at} it depends on more than the next bar, so it is fitted on before it is known")
+            return
+
+
+def _model_leaks(study: Study, row: int, random: np.random.Generator) -> Iterator[Leak]:
+    """Given the same past features, the model's forecasts must not depend on later rows, in fitting or in predicting."""
+    fold = next(fold for fold in study.folds() if fold.rows.start <= row < fold.rows.stop)
+    row = (fold.rows.start + fold.rows.stop - 1) // 2
+    features, outcomes = study.features.copy(), study.history.outcomes.copy()
+    features.iloc[row + 1 :] = (features.std() * 3 + features.mean() + 1).to_numpy(np.float32) * random.random(
+        features.iloc[row + 1 :].shape, np.float32
+    )
+    outcomes.loc[row:, "outcome"] = random.integers(len(LABELS), size=len(outcomes) - row)
+    outcomes.loc[row:, "next_return"] = random.normal(0, 0.05, len(outcomes) - row)
+
+    past = replace(fold, rows=slice(fold.rows.start, max(fold.rows.stop, min(row + 2, len(features)))))
+    first, changed = (
+        refitted(study, past, *data).loc[:row]
+        for data in ((study.features, study.history.outcomes), (features, outcomes))
+    )
+    if not _same(first, changed):
+        repeatable = _same(first, refitted(study, past, study.features, study.history.outcomes).loc[:row])
+        yield Leak(
+            "model",
+            f"its forecasts up to {_when(study.bars.end[row])} change when later rows are replaced by noise"
+            if repeatable
+            else "two fits on the same rows disagree, so it cannot be tested or replayed; fix its seed",
+        )
+
+
+def refitted(study: Study, fold: Fold, features: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
+    bundle = Bundle.as_of(fold.fitted_at, study.make(study.settings.model), features, outcomes)
+    return bundle.forecast(features, fold.rows)[_FORECAST]
+
+
+def _too_good(study: Study) -> Iterator[Leak]:
+    """Noise cannot expose a table whose times are wrong, or code that reads a file of its own. Its fortune can."""
+    groups = ["extra", "own"] + ["sentiment"] * (not study.simulated)
+    ranges = (study.bars.high / study.bars.low).shift(-1)
+    for name in (name for group in groups for name in study.maker.columns.get(group, [])):
+        for what, future in (("return", study.history.outcomes.next_return), ("range", ranges)):
+            pairs = pd.concat([study.features[name], future], axis=1).dropna().rank()
+            correlation = pairs.corr().to_numpy()[0, 1]
+            if abs(correlation) > max(_TOO_GOOD[what], _BEYOND_CHANCE / max(len(pairs), 1) ** 0.5):
+                yield Leak(name, f"its rank correlation with the next {what} is {correlation:.2f}; check its times")
+
+
+def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    return np.allclose(first, second, rtol=0, atol=1e-6)
+
+
+def _when(moment: pd.Timestamp) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"

@@ -1,0 +1,1 @@
+"""Small networks for rows of numbers, and how they are fitted."""
