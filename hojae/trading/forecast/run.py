@@ -33,8 +33,7 @@ def settle(
     """
     bars, symbol = one_symbol(bars, settings.symbol)
     step = step_of(bars.time)
-    period = max(step, PERIOD) if settings.period is None else pd.Timedelta(parse_period(settings.period))
-    barrier = settings.barrier or _BARRIER * (period / PERIOD) ** 0.5
+    period, barrier = period_and_barrier(step, settings)
     merged = merge(bars, period, step)
     first = first_decision(merged.end, next_outcomes(merged, barrier, period, plugin.labels), settings.start)
     settings = replace(
@@ -54,6 +53,11 @@ def settle(
         spans = [f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" for times in (news.known_at, merged.end)]
         raise InputError(f"the news ({spans[0]}) misses the bars ({spans[1]}); give files that overlap")
     return bars, step, settings
+
+
+def period_and_barrier(step: pd.Timedelta, settings: ForecastSettings) -> tuple[pd.Timedelta, float]:
+    period = max(step, PERIOD) if settings.period is None else pd.Timedelta(parse_period(settings.period))
+    return period, settings.barrier or _BARRIER * (period / PERIOD) ** 0.5
 
 
 def needs_embeddings(settings: ForecastSettings, plugin: Plugin) -> bool:
