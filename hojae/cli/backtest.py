@@ -65,6 +65,8 @@ def backtest(
     """
     given = {name: _value(str(context.params[name])) for name in SETTINGS if context.params[name] not in (None, False)}
     figures = hojae.backtest(run, policy=policy, funding=funding, tz=tz, tried=tried, **given)
+    if figures["break_even_fee"] and not as_json:  # four decimals of a fraction would hide it
+        figures["break_even_fee"] = f"{figures['break_even_fee']:.3%}"
     _tell(figures, (*_HEADLINE, "buy_and_hold", "notes", "report"), as_json)
 
 

@@ -32,7 +32,7 @@ def read_funding(path: Source, tz: str | None = None) -> pd.DataFrame:
         raise InputError(f"{table.name}: the usual rate is {usual:g}, which looks like a percentage; {remedy}")
 
     funding = pd.DataFrame({"time": times.dt.round("min"), "rate": rates})
-    if (symbols := table.find("symbol")) is not None:
+    if (symbols := table.find("symbol")) is not None and as_text(symbols).ne("").any():
         funding["symbol"] = as_text(symbols)
     funding = funding.drop_duplicates()
     repeated = funding.drop(columns="rate").duplicated()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from hojae.data.terminal import progress
 from hojae.trading.backtest.engine import Ledger, held_bars, simulate
 from hojae.trading.backtest.tape import Tape, make_tape
 from hojae.trading.policy.advice import Advices
@@ -45,7 +46,8 @@ def random_traders(plan: Plan, tape: Tape, advices: Advices, ours: Ledger) -> It
     random, bars = np.random.default_rng(0), len(tape.starts) - 1
     entries, lengths = held_bars(ours, tape)
     sides, exposures = ours.trades["side"], advices.exposure[entries]
-    for _ in range(RANDOM_TRADERS):
+
+    def shuffled() -> Advices:
         order = random.permutation(len(lengths))
         idle = np.sort(random.integers(bars - lengths.sum() + 1, size=len(lengths)))
         ends = idle + lengths[order].cumsum()
@@ -55,4 +57,9 @@ def random_traders(plan: Plan, tape: Tape, advices: Advices, ours: Ledger) -> It
         # Nothing is kept at an entry, so that one trade ends where the next begins even on the same side.
         turns[starts + 1] += enter[starts]
         turns[ends] -= enter[starts]
-        yield simulate(plan, tape, advices._replace(enter=enter, keep=turns.cumsum(dtype=np.int8), exposure=exposure))
+        return advices._replace(enter=enter, keep=turns.cumsum(dtype=np.int8), exposure=exposure)
+
+    with progress("Random traders", RANDOM_TRADERS) as advance:
+        for _ in range(RANDOM_TRADERS):
+            yield simulate(plan, tape, shuffled())
+            advance(1)

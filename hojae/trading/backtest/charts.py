@@ -8,8 +8,14 @@ from plotly.io import to_html
 
 from hojae.trading.backtest.performance import drawdown
 
-NAMES = {"strategy": "Strategy", "buy_and_hold": "Buy and hold", "trend": "200-day trend", "olmar": "OLMAR"}
-_COLOURS = {"strategy": "#1f5fbf", "buy_and_hold": "#80868b", "trend": "#c98a1b", "olmar": "#9a6fb8"}
+NAMES = {
+    "strategy": "Strategy",
+    "never_aside": "Never standing aside",
+    "buy_and_hold": "Buy and hold",
+    "trend": "200-day trend",
+    "olmar": "OLMAR",
+}
+_COLOURS = dict(zip(NAMES, ("#1f5fbf", "#3aa59a", "#80868b", "#c98a1b", "#9a6fb8"), strict=True))
 _POINTS = 2_000  # more than a screen shows
 _FLOOR = 1e-4  # where a logarithmic axis draws an empty account
 
@@ -33,16 +39,20 @@ def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: np.nd
         line(low, "Random traders, 95%", **band, showlegend=False),
         line(high, "Random traders, 95%", **band, fill="tonexty", fillcolor="rgba(31, 95, 191, 0.12)"),
     ]
-    for rank, (name, equity) in reversed(list(enumerate(curves.items()))):  # so that ours is drawn on top
+    for name, equity in reversed(curves.items()):  # so that ours is drawn on top
         style: dict[str, Any] = {
             "line": {"color": _COLOURS[name], "width": 2 if name == "strategy" else 1.1},
-            "legendrank": rank,
+            "legendrank": list(NAMES).index(name),
             "visible": "legendonly" if name == "olmar" else True,  # its fees would flatten the other curves
         }
         deepest = np.maximum.reduceat(drawdown(equity), np.append(0, drawn[:-1] + 1))
         traces.append(line((equity[drawn] / equity[0]).clip(_FLOOR), NAMES[name], **style))
         traces.append(line(-deepest, NAMES[name], **style, yaxis="y2", showlegend=False))
     grid = {"gridcolor": "#eceef0", "zeroline": False}
+    scale = {"type": "log", "minorloglabels": "complete", "exponentformat": "none", "domain": [0.32, 1]}
+    shown = np.concatenate([trace["y"] for trace in traces if "yaxis" not in trace and trace["name"] != NAMES["olmar"]])
+    if 10 < shown.max() / shown.min() < 1e5:  # left alone, plotly labels every digit, and the labels collide
+        scale["dtick"] = "D2"
     title = "Simulated equity" if simulated else "Equity"
     layout = {
         "height": 540,
@@ -51,8 +61,7 @@ def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: np.nd
         "hovermode": "x unified",
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "xaxis": grid | {"anchor": "y2"},
-        "yaxis": grid
-        | {"title": {"text": f"{title} (log scale)"}, "type": "log", "minorloglabels": "complete", "domain": [0.32, 1]},
+        "yaxis": grid | scale | {"title": {"text": f"{title} (log scale)"}},
         "yaxis2": grid | {"title": {"text": "Drawdown"}, "tickformat": ".0%", "domain": [0, 0.26]},
     }
     config = {"displaylogo": False, "responsive": True}

@@ -98,7 +98,8 @@ def _compile(sources: str) -> Callable[..., tuple[int, int]]:
                 curve[bar + 1] = account.cash
                 continue
             first, beyond = starts[bar], starts[bar + 1]
-            advice = Advice(np.int64(enter[bar]), np.int64(keep[bar]), exposure[bar], stop[bar], close[bar])
+            sides = int(np.int64(enter[bar])), int(np.int64(keep[bar]))  # numba's int() leaves an int8 as it is
+            advice = Advice(sides[0], sides[1], exposure[bar], stop[bar], close[bar])
             account, trade = act(terms, account, advice, opens[first])
             if trade.reason != STAY:
                 _record(trades[count], entry, first, trade)

@@ -36,9 +36,14 @@ def activity(ledger: Ledger, tape: Tape) -> dict[str, Any]:
 
 def turnover(ledger: Ledger, tape: Tape) -> float:
     """The value bought and sold in a year, in multiples of the equity at the time."""
-    trades = ledger.trades
-    before = ledger.equity[0] + trades["profit"].cumsum() - trades["profit"]
-    return float(np.sum(2 * trades["quantity"] * trades["entry_price"] / before.clip(1e-300)) / years_of(tape.marks))
+    values = ledger.trades["quantity"] * ledger.trades["entry_price"]
+    return float(2 * np.sum(values / equity_before(ledger)) / years_of(tape.marks))
+
+
+def equity_before(ledger: Ledger) -> np.ndarray:
+    """The equity with which each trade was opened."""
+    profits = ledger.trades["profit"]
+    return (ledger.equity[0] + profits.cumsum() - profits).clip(ledger.equity[0] * 1e-12)
 
 
 def costs(ledger: Ledger) -> dict[str, float]:

@@ -66,8 +66,11 @@ class History:
             own = funding[funding.symbol.map(_pair) == _pair(symbol or "")]
             if own.empty:
                 held = ", ".join(funding.symbol.unique()[:10])
-                raise InputError(f"the funding is of {held}, and the run of {symbol or 'one market'}; give its own")
-            funding = own
+                raise InputError(
+                    f"the funding is of {held}, and the run of {symbol or 'one market'}; "
+                    "give that market's rows alone, without the symbol column if it is named otherwise"
+                )
+            funding = own.drop_duplicates("time")  # one event under two spellings
         first, last = self.bars.time.iloc[0], self.bars.end.iloc[-1]
         inside = funding[funding.time.between(first, last, inclusive="right")]
         if inside.empty:

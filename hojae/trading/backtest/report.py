@@ -21,7 +21,9 @@ _SKILL = {"accuracy": ".1%", "macro_f1": ".3f", "log_loss": ".3f"}
 
 def report(history: History, plan: Plan, verdict: Verdict, figures: dict[str, Any], charts: str) -> str:
     run, marks, chance = history.run, history.tape.marks, figures["random_traders"]
-    traders = {title: figures.get(name, figures) for name, title in NAMES.items()}
+    traders = {NAMES["strategy"]: figures} | {title: figures[name] for name, title in NAMES.items() if name in figures}
+    if figures["trades"]:
+        traders[f"Median of {chance['count']:,} random traders"] = chance
     years = {year + f" ({row['days']} days)" * (row["days"] < 360): row for year, row in figures["by_year"].items()}
     moves = {name.replace("_", " ").capitalize(): row for name, row in figures["large_moves"].items()}
     texts = {
@@ -38,8 +40,8 @@ def report(history: History, plan: Plan, verdict: Verdict, figures: dict[str, An
         {name: escape(text) for name, text in texts.items()},
         notes=_items(figures["notes"]),
         charts=charts,
-        results=_rows(traders | {f"Median of {chance['count']:,} random traders": chance}, _RESULTS),
-        costs=_costs(plan, figures),
+        results=_rows(traders, _RESULTS),
+        costs=_costs(plan, figures, unfunded=history.funding is None and not plan.market.spot),
         years=_rows(years, _YEARS),
         moves=_rows(moves, _MOVES),
         skill=_rows({"Model": run.figures, "Label frequencies alone": run.figures["baseline"]}, _SKILL),
@@ -53,8 +55,8 @@ def _items(sentences: Iterable[str]) -> str:
 
 def _rows(rows: dict[str, dict[str, Any]], columns: dict[str, str]) -> str:
     def cell(figures: dict[str, Any], name: str, style: str) -> str:
-        bounds = figures.get(f"{name}_interval")
-        spread = f"<small>{bounds[0]:{style}} to {bounds[1]:{style}}</small>" if bounds else ""
+        low, high = figures.get(f"{name}_interval", (0, 0))
+        spread = f"<small>{low:{style}} to {high:{style}}</small>" * (low < high)
         return f"<td>{figures[name]:{style}}{spread}</td>"
 
     return "".join(
@@ -63,13 +65,12 @@ def _rows(rows: dict[str, dict[str, Any]], columns: dict[str, str]) -> str:
     )
 
 
-def _costs(plan: Plan, figures: dict[str, Any]) -> str:
+def _costs(plan: Plan, figures: dict[str, Any], unfunded: bool) -> str:
     items = {name: share if name == "gain_before_costs" else 0 - share for name, share in figures["costs"].items()}
     items["result"] = figures["total_return"]
-    rows = {
-        name.replace("_", " ").capitalize(): {"share": share, "sum": share * plan.capital}
-        for name, share in items.items()
-    }
+    titles = {name: name.replace("_", " ").capitalize() for name in items}
+    titles["funding"] += " (not given)" * unfunded
+    rows = {titles[name]: {"share": share, "sum": share * plan.capital} for name, share in items.items()}
     return _rows(rows, {"share": "+,.2%", "sum": "+,.2f"})
 
 
@@ -77,16 +78,19 @@ def _chance(figures: dict[str, Any]) -> str:
     return (
         "Each random trader makes the strategy's own trades, with the same sides, sizes and costs, at random times. "
         f"The strategy beat {figures['random_traders']['beaten']:.1%} of them. "
-    ) * bool(figures["trades"]) + "The other three hold the coin or cash, and pay the same fees but no funding."
+    ) * bool(figures["trades"]) + "Holding, the trend rule and OLMAR pay the same fees but no funding."
 
 
 def _break_even(plan: Plan, figures: dict[str, Any]) -> str:
-    fee, paid = figures["break_even_fee"], f"They paid {plan.costs.fee:.3%} as a taker."
+    trader, trades = figures, "These trades"
     if not figures["trades"]:
+        trader, trades = figures.get("never_aside", figures), "The trades that it declined"
+    if not trader["trades"]:
         return "There is none without trades."
+    fee, paid = trader["break_even_fee"], f"The taker's fee here is {plan.costs.fee:.3%}."
     if fee is None:
-        return f"There is none: these trades lose even with no fee. {paid}"
-    return f"These trades break even at a fee of {'more than ' * (fee == HIGHEST_FEE)}{fee:.3%} each way. {paid}"
+        return f"{trades} lose even with no fee. {paid}"
+    return f"{trades} break even at a fee of {'more than ' * (fee == HIGHEST_FEE)}{fee:.3%} each way. {paid}"
 
 
 def _sharpe(figures: dict[str, Any]) -> str:
@@ -95,9 +99,10 @@ def _sharpe(figures: dict[str, Any]) -> str:
     (low, high), tried = figures["sharpe_interval"], figures["settings_tried"]
     luck = "This is the only setting tried on this run, so nothing is taken off for picking the best."
     if tried > 1:
+        left = figures["deflated_sharpe"]
         luck = (
-            f"The best of the {tried:,} settings tried would reach {figures['sharpe'] - figures['deflated_sharpe']:.2f} "
-            f"by luck alone, which leaves a deflated ratio of {figures['deflated_sharpe']:.2f}."
+            f"The best of the {tried:,} settings tried would reach {figures['sharpe'] - left:.2f} by luck alone, "
+            f"which leaves a deflated ratio of {left:.2f}."
         )
     return (
         f"The Sharpe ratio is {figures['sharpe']:.2f}, with a 95% interval of {low:.2f} to {high:.2f}. {luck} "
@@ -119,21 +124,21 @@ def _activity(figures: dict[str, Any]) -> str:
 
 
 def _rules(plan: Plan) -> Iterable[str]:
-    policy, costs = plan.policy, plan.costs
-    sides = "Buys on spot" if plan.market.spot else "Goes long or short on a perpetual"
+    policy, costs, market = plan.policy, plan.costs, plan.market
+    sides = "Buys on spot" if market.spot else "Goes long or short on a perpetual"
     if policy.signal == "likeliest":
         yield f"{sides} when that is the likeliest class, whatever it costs."
     else:
         least = policy.hurdle * costs.round_trip
         yield f"{sides} when the expected return exceeds {least:.3%}, and leaves when its sign turns."
-    sized = (
-        f"Sizes a position to a volatility of {policy.volatility:.0%} a year, up to" if policy.volatility else "Takes"
-    )
-    yield f"{sized} {policy.leverage:g} times its equity, which starts at {plan.capital:,.0f}."
-    if policy.stop or policy.stop_sigmas:
-        yield "Stops out at " + (
-            f"{policy.stop:.2%}." if policy.stop else f"{policy.stop_sigmas:g} standard deviations of a bar."
-        )
+    sized = f"a volatility of {policy.volatility:.0%} a year, up to " if policy.volatility else ""
+    yield f"Sizes a position to {sized}{policy.leverage:.0%} of its equity, which starts at {plan.capital:,.0f}."
+    if market.lot:
+        yield f"Rounds a quantity down to lots of {market.lot:g}."
+    if policy.stop:
+        yield f"Stops out at {policy.stop:.2%}."
+    elif policy.stop_sigmas:
+        yield f"Stops out at {policy.stop_sigmas:g} standard deviations of a bar."
     if policy.trailing_stop:
         yield f"Trails a stop {policy.trailing_stop:.2%} behind the best close."
     if policy.take_profit:
@@ -143,7 +148,7 @@ def _rules(plan: Plan) -> Iterable[str]:
         yield f"Closes after {policy.max_bars} bar{'s' * (policy.max_bars > 1)}."
     if policy.min_edge is not None:
         yield (
-            f"Stands aside unless the signal's last {policy.record_days} days hold {MIN_TRADES} trades whose gain after "
-            f"costs has a t-statistic above {policy.min_edge:g}."
+            f"Stands aside unless the signal's last {policy.record_days} days hold {MIN_TRADES} trades whose gain "
+            f"after costs has a t-statistic above {policy.min_edge:g}."
         )
     yield f"Market orders fill at the next open, with a fee of {costs.fee:.3%} and slippage of {costs.slippage:.3%}."

@@ -12,7 +12,8 @@ from hojae.data.writers import to_csv
 from hojae.trading.backtest import findings
 from hojae.trading.backtest.baselines import random_traders, rule_baselines
 from hojae.trading.backtest.charts import charts, drawn_marks
-from hojae.trading.backtest.engine import Ledger, held_bars, simulate, trade_table
+from hojae.trading.backtest.engine import simulate, trade_table
+from hojae.trading.backtest.flattery import flatteries
 from hojae.trading.backtest.history import TRIALS, History
 from hojae.trading.backtest.performance import deflated, performance
 from hojae.trading.backtest.report import report
@@ -39,27 +40,32 @@ def backtest(
     check_range("tried", tried, 0, below=1e12)
     history = History(run, funding, tz, plan.market.spot)
     tape, years, advices = history.tape, history.years, history.outlook.advise(plan)
-    ours, rules = simulate(plan, tape, advices), rule_baselines(plan, history.run.bars, history.outlook.first)
+    signals = history.outlook.advise(plan.changed(min_edge=None))
+    ours, others = simulate(plan, tape, advices), rule_baselines(plan, history.run.bars, history.outlook.first)
+    if plan.policy.min_edge is not None:
+        others["never_aside"] = simulate(plan, tape, signals)
     trials, trials_file = history.trials_with([plan])
-    drawn = drawn_marks(tape.marks)
-    chance, random_curves = findings.against_random(ours, random_traders(plan, tape, advices, ours), tape, drawn)
+    traders = random_traders(plan, tape, advices, ours)
+    chance, random_curves = findings.against_random(ours, traders, tape, drawn_marks(tape.marks))
 
     figures = performance(ours.equity, years) | deflated(ours.equity, years, trials + tried)
-    figures |= findings.activity(ours, tape) | _restraint(plan, history, ours)
+    figures |= findings.activity(ours, tape) | _restraint(plan, history, signals)
     figures |= {
         "costs": findings.costs(ours),
         "break_even_fee": findings.break_even_fee(plan, tape, advices) if len(ours.trades) else None,
-        "by_year": findings.by_year(ours, rules["buy_and_hold"], tape),
+        "by_year": findings.by_year(ours, others["buy_and_hold"], tape),
         "large_moves": findings.large_moves(history.run.forecasts),
-        **{name: performance(rule.equity, years) | {"trades": len(rule.trades)} for name, rule in rules.items()},
+        **{name: performance(other.equity, years) | {"trades": len(other.trades)} for name, other in others.items()},
         "random_traders": chance,
         "simulated": history.run.simulated,
     }
+    if "never_aside" in others:
+        figures["never_aside"]["break_even_fee"] = findings.break_even_fee(plan, tape, signals)
     figures["notes"] = history.notes() + _warnings(plan, advices, history, figures)
-    verdict = judge(figures, _funding_could_take_it(history, ours, figures))
+    verdict = judge(figures, flatteries(history, ours))
     figures = {"verdict": f"{verdict.headline} {verdict.reasons}", "pays": verdict.answer} | figures
 
-    curves = {name: ledger.equity for name, ledger in ({"strategy": ours} | rules).items()}
+    curves = {name: ledger.equity for name, ledger in ({"strategy": ours} | others).items()}
     page = report(history, plan, verdict, figures, charts(tape.marks, curves, random_curves, history.run.simulated))
     trades = to_csv(trade_table(ours, tape).assign(symbol=history.run.symbol))
     files = {"report.html": page.encode(), "trades.csv": trades, TRIALS: trials_file}
@@ -67,22 +73,13 @@ def backtest(
     return figures | {"report": str(history.run.folder / "report.html")}
 
 
-def _restraint(plan: Plan, history: History, ours: Ledger) -> dict[str, Any]:
-    """How often the signal asked for a trade, how long the policy distrusted it, and how many trades had hindsight."""
+def _restraint(plan: Plan, history: History, signals: Advices) -> dict[str, Any]:
+    """How often the signal asked for a trade, and how long the policy distrusted it."""
     outlook, least = history.outlook, plan.policy.min_edge
     return {
-        "signals": int(np.count_nonzero(outlook.advise(plan.changed(min_edge=None)).enter[:-1])),
+        "signals": int(np.count_nonzero(signals.enter[:-1])),
         "stood_aside": None if least is None else float(np.mean(outlook.edge(plan)[:-1] <= least)),
-        "in_sample_trades": int(outlook.in_sample[held_bars(ours, history.tape)[0]].sum()),
     }
-
-
-def _funding_could_take_it(history: History, ours: Ledger, figures: dict[str, Any]) -> bool:
-    """Whether the usual rate, 0.01% every 8 hours, would take half the gain over the time with no recorded funding."""
-    trades, times = ours.trades, history.tape.times
-    periods = np.asarray((times[trades["exit"]] - times[trades["entry"]]) / np.timedelta64(8, "h"))
-    usual = 0.0001 * np.sum(trades["side"] * trades["quantity"] * trades["entry_price"] * periods) / ours.equity[0]
-    return bool(usual * history.unfunded_days / (history.years * 365) > figures["total_return"] / 2)
 
 
 def _warnings(plan: Plan, advices: Advices, history: History, figures: dict[str, Any]) -> list[str]:
@@ -98,10 +95,7 @@ def _warnings(plan: Plan, advices: Advices, history: History, figures: dict[str,
             f"{count:,} orders were below one lot or the least value, and were not made. "
             f"To make them all, equity must stay above {1.01 * least[advices.enter != 0].max():,.0f}."
         )
-    if (
-        figures["trades"]
-        and plan.policy.min_edge is not None
-        and history.outlook.edge(plan)[-1] <= plan.policy.min_edge
-    ):
+    least_edge = plan.policy.min_edge
+    if figures["trades"] and least_edge is not None and history.outlook.edge(plan)[-1] <= least_edge:
         warnings.append("At the last bar the record shows no edge, so the policy is standing aside.")
     return warnings

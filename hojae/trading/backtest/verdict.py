@@ -13,8 +13,7 @@ class Verdict(NamedTuple):
     reasons: str
 
 
-def judge(figures: dict[str, Any], unfunded: bool) -> Verdict:
-    """`unfunded` says that a perpetual was traded without all of its funding."""
+def judge(figures: dict[str, Any], flatteries: list[str]) -> Verdict:
     ours, holding = (_multiple(result["total_return"]) for result in (figures, figures["buy_and_hold"]))
     result = f"After costs, the strategy turned 1 into {ours}; buying and holding turned it into {holding}."
     if not figures["trades"]:
@@ -28,25 +27,26 @@ def judge(figures: dict[str, Any], unfunded: bool) -> Verdict:
         if figures["sharpe_interval"][1] < 0:
             result += " The loss is more than bad luck explains."
         return _said("no", "No: it lost money.", result, figures)
-    if doubts := _doubts(figures, unfunded):
-        return _said(
-            "unproven", "Not proven: the gain is no evidence of an edge.", " ".join([result, *doubts]), figures
-        )
+    if doubts := _doubts(figures) + flatteries:
+        reasons = " ".join([result, *doubts])
+        return _said("unproven", "Not proven: the gain is no evidence of an edge.", reasons, figures)
     if figures["sharpe"] < figures["buy_and_hold"]["sharpe"]:
         result += " Holding earned more for its risk."
     promise = " The gain is more than luck explains, but an edge can vanish: trade it on paper first."
     return _said("yes", "Yes, on this history.", result + promise, figures)
 
 
-def judge_sweep(figures: dict[str, Any], in_sample: bool) -> str:
+def judge_sweep(figures: dict[str, Any], flatteries: list[str]) -> str:
     best, walked = figures["best"], figures["walk_forward"]
     if not figures["profitable"]:
         return f"None of the {figures['settings']:,} settings made money."
-    evidence = (best["edge_probability"] or 0) >= CONFIDENCE and walked["sharpe_interval"][0] > 0 and not in_sample
+    beyond_luck = (best["edge_probability"] or 0) >= CONFIDENCE and walked["sharpe_interval"][0] > 0
+    meaning = " ".join([*flatteries, "That is no evidence of an edge."])
+    if beyond_luck and not flatteries:
+        meaning = "That is more than luck explains; backtest that setting to see whether it beats random traders."
     return (
         f"In hindsight, the best of {figures['settings']:,} settings turned 1 into {_multiple(best['total_return'])}. "
-        f"Picking the best so far, as time went on, turned it into {_multiple(walked['total_return'])}. "
-        + ("That is more than luck explains." if evidence else "That is no evidence of an edge.")
+        f"Picking the best so far, as time went on, turned it into {_multiple(walked['total_return'])}. {meaning}"
     )
 
 
@@ -62,24 +62,22 @@ def _multiple(total_return: float) -> str:
 def _why_idle(figures: dict[str, Any]) -> str:
     if figures["orders_too_small"]:
         return "Every order was too small for the market."
-    if figures["signals"]:
-        return "It stood aside throughout, because its forecasts built no record of an edge after costs."
+    if figures["signals"] and "never_aside" in figures:
+        return (
+            "It stood aside throughout, because its forecasts built no record of an edge after costs. "
+            f"Following them anyway turned 1 into {_multiple(figures['never_aside']['total_return'])}."
+        )
     return "No forecast was strong enough to open a trade."
 
 
-def _doubts(figures: dict[str, Any], unfunded: bool) -> list[str]:
-    beaten, tried, lucky = (
-        figures["random_traders"]["beaten"],
-        figures["settings_tried"],
-        figures["sharpe_interval"][0] <= 0,
-    )
+def _doubts(figures: dict[str, Any]) -> list[str]:
+    beaten, tried = figures["random_traders"]["beaten"], figures["settings_tried"]
+    lucky = figures["sharpe_interval"][0] <= 0
     best_of = f"The best of the {tried:,} settings tried could do as well by luck."
     doubts = {
         f"It made only {figures['trades']} of the {MIN_TRADES} trades needed to judge.": figures["trades"] < MIN_TRADES,
         "Its Sharpe ratio cannot be told from zero.": lucky,
         best_of if tried > 1 else "A few bars made the gain.": not lucky and figures["edge_probability"] < CONFIDENCE,
         f"Of the random traders, {1 - beaten:.0%} did as well.": beaten < CONFIDENCE,
-        "The text model learned from some of the dates that it traded.": figures["in_sample_trades"] > 0,
-        "Funding is missing, and could take the gain.": unfunded,
     }
     return [doubt for doubt, holds in doubts.items() if holds]

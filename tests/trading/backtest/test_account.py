@@ -1,4 +1,4 @@
-"""Tables worked out on paper. A bar is open, high, low, close; the advice before it is 1, -1 or 0."""
+"""Tables worked out bar by bar. A bar is open, high, low, close; the advice before it is 1, -1 or 0."""
 
 import numpy as np
 import pandas as pd

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.backtesting_py import trade_in_backtesting
-from benchmarks.backtests import planted
+from benchmarks.worlds import planted
 from hojae.trading.backtest.account import Account, Trade, equity, step
 from hojae.trading.backtest.baselines import olmar, random_traders, rule_baselines
 from hojae.trading.backtest.engine import held_bars, simulate
@@ -28,7 +28,7 @@ def world():
     [
         ("cbits", {}, True),
         ("birp", {}, True),
-        ("default", BUSY, False),
+        ("default", BUSY, False),  # it takes the stop even where a bar opened beyond the target
         ("default", {"min_edge": None, "stop_sigmas": 1, "max_bars": 3}, True),
         ("default", {"min_edge": None, "trailing_stop": 0.008, "take_profit": 0.03}, True),
     ],

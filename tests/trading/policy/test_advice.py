@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.backtests import planted, result
+from benchmarks.worlds import knowing_sharpe, planted, result
 from hojae.trading.policy.advice import MIN_TRADES, Outlook, advise
 from hojae.trading.policy.settings import make_plan
 
@@ -75,12 +75,18 @@ def test_confident_noise_costs_under_two_percent_a_year_where_it_would_have_bled
     assert np.mean([result(UNGUARDED, *walk)["yearly_return"] for walk in walks]) < -0.25
 
 
+@pytest.mark.parametrize("persistence", [0.8, 0.95, 0.99])
+def test_so_does_slow_noise_whose_low_fees_let_luck_pass_for_a_record(persistence):
+    walks = [planted(10_000, 0, seed, persistence)[1:] for seed in range(20)]
+    assert np.mean([result(make_plan(), *walk)["yearly_return"] for walk in walks]) > -0.02
+
+
 def test_a_noisy_view_of_a_planted_signal_keeps_half_the_sharpe_of_knowing_it():
     ours, knowing = [], []
     for seed in range(6):
-        _, bars, truth = planted(10_000, 0.15, seed)
+        _, bars, truth = world = planted(10_000, 0.15, seed)
         noise = np.random.default_rng(seed).permutation(truth.expected_return)
         seen = truth.assign(expected_return=0.8 * (0.8 * truth.expected_return + 0.6 * noise))
         ours.append(result(make_plan(), bars, seen)["sharpe"])
-        knowing.append(result(UNGUARDED, bars, truth)["sharpe"])
+        knowing.append(knowing_sharpe(world))
     assert np.mean(ours) > np.mean(knowing) / 2 > 1
