@@ -161,4 +161,4 @@ def remove_leftovers(folder: Path) -> None:
     """Delete what killed writers of `folder` left. Only safe while no other process is writing it."""
     for role in ("partial", "previous"):
         for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.{role}-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
+            shutil.rmtree(leftover, ignore_errors=True) if leftover.is_dir() else leftover.unlink()
