@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from hojae.workflows.sentiment import Score as Score
     from hojae.workflows.sentiment import Sentiment as Sentiment
     from hojae.workflows.trade import flatten as flatten
+    from hojae.workflows.trade import resume_trading as resume_trading
     from hojae.workflows.trade import trade as trade
     from hojae.workflows.trade import trade_history as trade_history
     from hojae.workflows.trade import trade_status as trade_status
@@ -64,6 +65,7 @@ _MODULES = {
     "read_bars": "data.readers",
     "read_labelled": "data.readers",
     "read_news": "data.readers",
+    "resume_trading": "workflows.trade",
     "score_file": "workflows.scoring",
     "search": "workflows.retrieval",
     "serve": "web.server",

@@ -1,0 +1,63 @@
+"""Telling the owner. Alerts wait in the journal until they are sent, so none delays an order or is lost to a kill."""
+
+import logging
+import os
+
+from hojae.data.errors import InputError
+from hojae.data.terminal import say
+from hojae.feeds.clock import MINUTE, Clock, stamp
+from hojae.trading.live.journal import Journal
+
+VARIABLE = "HOJAE_ALERTS"  # apprise URLs hold tokens, so they come from the environment as keys do
+_PASSING = ("exchange", "reply", "bars", "news")  # troubles that are worth an alert only if they last
+_PATIENCE = 2 * MINUTE
+_AT_ONCE = 15  # lines that fit a Telegram message
+
+
+class Alerts:
+    def __init__(self, journal: Journal, clock: Clock, title: str) -> None:
+        self._journal, self._clock, self._title = journal, clock, title
+        self._next_try = 0
+        self._services = None
+        if urls := os.environ.get(VARIABLE, "").split():
+            import apprise
+
+            logging.getLogger("apprise").propagate = False  # it logs URLs
+            self._services = apprise.Apprise()
+            for place, url in enumerate(urls, 1):
+                if not self._services.add(url):
+                    raise InputError(f"URL {place} in {VARIABLE} is none that apprise knows, as tgram://TOKEN/CHAT is")
+
+    def tell(self, text: str, alert: bool = True) -> None:
+        now = self._clock.now()
+        self._journal.add_event(now, text, alert and self._services is not None)
+        say(f"{stamp(now)}  {text}")
+
+    def track(self, troubles: dict[str, str]) -> None:
+        """Take all present troubles by kind. Each is told once as it begins, and once as it ends."""
+        before, now, after = self._journal.get("troubles", {}), self._clock.now(), {}
+        for kind, text in troubles.items():
+            known = before.get(kind, {"since": now, "told": False})
+            due = kind not in _PASSING or now - known["since"] >= _PATIENCE
+            if kind not in before or (due and not known["told"]):
+                self.tell(f"Trouble: {text}", due)
+            after[kind] = known | {"text": text, "told": known["told"] or due}
+        for kind in before.keys() - troubles.keys():
+            self.tell(f"Over: {before[kind]['text']}", before[kind]["told"])
+        if after != before:
+            self._journal.set("troubles", after)
+
+    def send(self) -> None:
+        if self._services is None or self._clock.now() < self._next_try:
+            return
+        while events := self._journal.unsent()[:_AT_ONCE]:
+            body = "\n".join(f"{stamp(time)}  {text}" for _, time, text in events)
+            if not self.send_now(body):
+                say("An alert was not delivered, and will be sent again")
+                self._next_try = self._clock.now() + 10 * MINUTE
+                return
+            self._journal.mark_sent(events[-1][0])
+
+    def send_now(self, text: str) -> bool:
+        """Past the journal, which may be what has failed."""
+        return self._services is None or bool(self._services.notify(title=self._title, body=text, body_format="text"))

@@ -1,0 +1,79 @@
+"""`hojae trade`, and the commands that look at a loop or stop it."""
+
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from hojae.data.errors import check_choice, check_extra
+from hojae.data.storage import PathLike, as_path
+from hojae.data.writers import write_table
+from hojae.trading.forecast.saved import read_run
+from hojae.trading.live import state
+from hojae.trading.live.guards import lift
+from hojae.trading.live.journal import Journal
+from hojae.trading.live.settings import TradeSettings
+from hojae.trading.policy.settings import load_plan
+
+
+def trade(
+    run: PathLike,
+    *,
+    once: bool = False,
+    sentiment: PathLike | None = None,
+    embedder: PathLike | None = None,
+    plugin: PathLike | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Trade a run under the policy of its latest backtest, until it is flattened or interrupted. Returns its status.
+
+    `once` takes a single step. `sentiment`, `embedder` and `plugin` say where the run's own are, if they have moved.
+    `options` are the fields of `TradeSettings`: mode, capital, the guards and so on.
+    """
+    settings = TradeSettings(**options)
+    check_extra("trade", "apprise", "ccxt", "feedparser")
+    from hojae.trading.live.session import check_tradable, open_loop
+    from hojae.workflows.forecasting import resume
+
+    plan, saved = load_plan(run), read_run(run)
+    check_tradable(plan, saved.simulated, settings)
+    symbol = settings.symbol or (None if saved.simulated else saved.symbol) or "BTCUSDT"
+    study = resume(run, sentiment=sentiment, embedder=embedder, plugin=plugin)
+    with open_loop(study, plan, replace(settings, symbol=symbol)) as loop, suppress(KeyboardInterrupt):
+        loop.step() if once else loop.run()
+    return state.status(loop.journal.path.parent)
+
+
+def trade_status(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
+    """A loop's position, equity, halt and troubles, as it last saw them. Of several, name the mode or symbol."""
+    return state.status(state.find(mode, symbol))
+
+
+def trade_history(
+    kind: str = "trades", *, mode: str | None = None, symbol: str | None = None, out: PathLike | None = None
+) -> pd.DataFrame:
+    """A loop's "trades", "decisions", "fills" or "events", oldest first; also written to `out`, if given."""
+    check_choice("the kind", kind, state.HISTORIES)
+    table = state.history(state.find(mode, symbol), kind)
+    if out:
+        write_table(table, as_path(out))
+    return table
+
+
+def flatten(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
+    """Close a loop's own position at market and stop it, running or not, until `resume_trading`."""
+    folder = state.find(mode, symbol)
+    check_extra("trade", "apprise", "ccxt", "feedparser")
+    from hojae.trading.live import session
+
+    session.flatten(folder)
+    return state.status(folder)
+
+
+def resume_trading(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
+    """Lift a halt or a `flatten`, and count losses afresh. A loop that has stopped must be started again."""
+    folder = state.find(mode, symbol)
+    with closing(Journal(folder)) as journal:
+        lift(journal)
+    return state.status(folder)
