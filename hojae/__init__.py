@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
     from hojae.feeds.download import download as download
-    from hojae.finetune.distill import distill as distill
     from hojae.finetune.train import finetune_classifier as finetune_classifier
     from hojae.hub.publish import publish as publish
     from hojae.pretrain.tokenizer.run import train_tokenizer as train_tokenizer
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from hojae.web.server import serve as serve
     from hojae.workflows.audit import audit as audit
     from hojae.workflows.demo import demo as demo
+    from hojae.workflows.distillation import distill as distill
     from hojae.workflows.evaluation import evaluate as evaluate
     from hojae.workflows.forecasting import forecast as forecast
     from hojae.workflows.retrieval import index_news as index_news
@@ -51,7 +51,7 @@ _MODULES = {
     "build_corpus": "corpus.build",
     "crawl": "corpus.crawl.run",
     "demo": "workflows.demo",
-    "distill": "finetune.distill",
+    "distill": "workflows.distillation",
     "download": "feeds.download",
     "evaluate": "workflows.evaluation",
     "finetune_classifier": "finetune.train",

@@ -15,6 +15,8 @@ from hojae.finetune.starter import STARTER_FILES
 from tests.loopback_hub import Hub
 
 TONES = {"bullish": "급등", "bearish": "급락", "neutral": "보합"}
+TWO = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2")
+LOOPBACK = {"ACCELERATE_USE_CPU": "true", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
 
 
 @pytest.fixture(scope="session", autouse=True)

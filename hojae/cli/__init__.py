@@ -1,10 +1,11 @@
 """The `hojae` command. Each subcommand parses flags, makes one Python call and prints what it returns."""
 
-from hojae.cli import backtest, forecast, retrieval, text, trade
+from hojae.cli import backtest, classifiers, forecast, retrieval, trade
 from hojae.cli.build import build
 from hojae.cli.crawl import crawl
 from hojae.cli.demo import demo
 from hojae.cli.publish import publish
+from hojae.cli.score import score
 from hojae.cli.tokenizer import tokenizer
 from hojae.data.command import new_app, run
 from hojae.pretrain.command import pretrain
@@ -15,7 +16,7 @@ for step in (crawl, build, tokenizer):
 
 app = new_app("From Korean crypto text to a trade.\n\nExample: hojae demo")
 app.add_typer(corpus, name="corpus")
-for command in (demo, pretrain, text.finetune, text.evaluate, text.score, publish):
+for command in (demo, pretrain, classifiers.finetune, classifiers.distill, classifiers.evaluate, score, publish):
     app.command()(command)
 for stage in (retrieval, forecast, backtest, trade):
     app.add_typer(stage.commands)

@@ -7,7 +7,7 @@ from typer import Option
 
 import hojae
 from hojae.cli.forecast import Symbol
-from hojae.cli.text import show_scores
+from hojae.cli.score import show_scores
 from hojae.data.command import AsJson, Zone, show
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any, NoReturn
 
@@ -25,6 +26,7 @@ def run(app: typer.Typer, name: str) -> NoReturn:
     """Run a command line. A user's mistake is one line and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Hangul
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that half-written output is cleared away
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False))

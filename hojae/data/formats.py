@@ -29,9 +29,14 @@ def as_list(sources: Source | Sequence[Source]) -> list[Source]:
 
 def open_table(source: Source, needed: Sequence[str]) -> Table:
     """Read a file or wrap a DataFrame. `needed` names the columns by which the header is recognised."""
+    return next(open_blocks(source, needed, None))
+
+
+def open_blocks(source: Source, needed: Sequence[str], block: int | None) -> Iterator[Table]:
+    """As `open_table`, in blocks of about so many characters where the format allows."""
     if isinstance(source, pd.DataFrame):
-        return next(as_tables("the DataFrame", [numbered(source)]))
-    return next(open_tables(as_path(source), Request(needed, None, _refuse)))
+        return as_tables("the DataFrame", [numbered(source)])
+    return open_tables(as_path(source), Request(needed, block, _refuse))
 
 
 def open_tables(path: Path, request: Request) -> Iterator[Table]:

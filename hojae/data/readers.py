@@ -3,9 +3,10 @@
 import pandas as pd
 
 from hojae.data.formats import Source, open_table
+from hojae.data.labels import EXAMPLE_MAP, LabelMap, label_key, spellings
 from hojae.data.numbers import read_numbers
 from hojae.data.table import Table, as_text, is_nested
-from hojae.data.text import LABEL_SPELLINGS, MAY_BE_UNTIDY, one_line, tidy
+from hojae.data.text import MAY_BE_UNTIDY, tidy
 from hojae.data.times import Times, read_times, time_cells
 
 # Feeds deliver a flash some tens of seconds after its stamp, and a stamp cut to the minute hides up to 59 more.
@@ -33,14 +34,18 @@ def read_news(path: Source, tz: str | None = None) -> pd.DataFrame:
     return _by_time(news)
 
 
-def read_labelled(path: Source, tz: str | None = None) -> pd.DataFrame:
-    """Labelled text as title, body and label (bullish, bearish or neutral), and time where the file has one."""
+def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None = None) -> pd.DataFrame:
+    """Labelled text as title, body and label (bullish, bearish or neutral), and time where the file has one.
+
+    `labels` says what the file's own labels mean, if they are numbers: {0: "neutral", 1: "bullish", 2: "bearish"}.
+    """
     table = open_table(path, [TEXT, "label"])
     labelled = read_texts(table)
     table.refuse(labelled.title, (labelled.title == "") & (labelled.body == ""), "is empty; remove the row")
     spelled = table.get("label")
-    labelled["label"] = as_text(spelled).map(one_line).str.lower().map(LABEL_SPELLINGS)
-    table.refuse(spelled, labelled.label.isna(), "is no label; write bullish, bearish or neutral (호재, 악재, 중립)")
+    labelled["label"] = as_text(spelled).map(label_key).map(spellings(labels))
+    remedy = f"write bullish, bearish or neutral (호재, 악재, 중립), or map them, like --labels {EXAMPLE_MAP}"
+    table.refuse(spelled, labelled.label.isna(), f"is no label; {remedy}")
     if (cells := time_cells(table)) is None:
         return labelled.reset_index(drop=True)
     return _by_time(labelled.assign(time=read_times(table, cells, tz).start))

@@ -5,16 +5,6 @@ import unicodedata
 
 LABELS = ("bullish", "bearish", "neutral")  # in the order of CBITS's label ids
 
-LABEL_SPELLINGS = {
-    spelling: label
-    for label, spellings in {
-        "bullish": ("bullish", "bull", "positive", "호재", "긍정"),
-        "bearish": ("bearish", "bear", "negative", "악재", "부정"),
-        "neutral": ("neutral", "중립"),
-    }.items()
-    for spelling in spellings
-}
-
 # Control characters, zero-width spaces, byte-order marks and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
 

@@ -97,8 +97,10 @@ def load(folder: Path, auto_class: Any, **changes: Any) -> Checkpoint:
     )
 
 
-def save(folder: Path, model: PreTrainedModel, tokenizer: Any) -> None:
+def save(folder: Path, model: PreTrainedModel, tokenizer: Any, halved: bool = False) -> None:
+    """`halved` weights are stored in fp16, and transformers still loads them as fp32."""
+    weights = {name: tensor.half() for name, tensor in model.state_dict().items()} if halved else None
     with _quietly():
-        model.save_pretrained(folder)
+        model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
     write_json(folder / _PROBES, {text: tokenizer(text)["input_ids"] for text in _PROBE_TEXTS})

@@ -70,9 +70,12 @@ def head_of(model: Any) -> tuple[nn.Linear, Any, nn.LayerNorm]:
 class Classes(nn.Module):
     """One class for each text, whose first token is the pick. An encoder that cannot pack takes one text to a row."""
 
-    def __init__(self, model: PreTrainedModel, label_smoothing: float = 0.0) -> None:
+    def __init__(
+        self, model: PreTrainedModel, weights: list[float] | None = None, label_smoothing: float = 0.0
+    ) -> None:
         super().__init__()
         self.model, self.label_smoothing = model, label_smoothing
+        self.weights = nn.Buffer(torch.tensor(weights or [1.0] * model.config.num_labels), persistent=False)
 
     def logits(self, batch: Batch) -> Tensor:
         model, inputs = self.model, batch.inputs
@@ -87,5 +90,5 @@ class Classes(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         return functional.cross_entropy(
-            self.logits(batch), batch.targets, reduction="sum", label_smoothing=self.label_smoothing
+            self.logits(batch), batch.targets, self.weights, reduction="sum", label_smoothing=self.label_smoothing
         )

@@ -1,4 +1,4 @@
-"""Labelled texts in shuffled, packed batches."""
+"""Texts and their targets in packed batches."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -12,36 +12,40 @@ from hojae.encoder.forward import can_pack
 from hojae.encoder.packing import Batch, fill_rows, pack
 
 
-def endless(
-    checkpoint: Checkpoint, texts: Sequence[Encoding], labels: np.ndarray, size: int, seed: int
-) -> Callable[[int], Batch]:
-    """A function from a batch's number, counted through all epochs, to that batch."""
-    ids = [np.array(text.ids, np.int32) for text in texts]
-    segments = [np.array(text.type_ids, np.int8) for text in texts] if checkpoint.uses_segments else None
-    packs, pad_id = can_pack(checkpoint.model.config), checkpoint.tokenizer.pad_token_id or 0
+class Texts:
+    def __init__(self, checkpoint: Checkpoint, texts: Sequence[Encoding], targets: np.ndarray, size: int) -> None:
+        self._ids = [np.array(text.ids, np.int32) for text in texts]
+        self._segments = [np.array(text.type_ids, np.int8) for text in texts] if checkpoint.uses_segments else None
+        self._packs, self._pad_id = can_pack(checkpoint.model.config), checkpoint.tokenizer.pad_token_id or 0
+        self._targets, self._size = targets, size
 
-    per_epoch = -(-len(ids) // size)
+    def once(self) -> list[Batch]:
+        by_length = np.argsort([len(ids) for ids in self._ids], kind="stable")
+        return [self._batch(by_length[start : start + self._size]) for start in range(0, len(by_length), self._size)]
 
-    @lru_cache(1)
-    def epoch(number: int) -> list[np.ndarray]:
-        return np.array_split(np.random.default_rng([seed, number]).permutation(len(ids)), per_epoch)
+    def endless(self, seed: int) -> Callable[[int], Batch]:
+        """A function from a batch's number, counted through all epochs, to that batch."""
+        per_epoch = -(-len(self._ids) // self._size)
 
-    def batch(number: int) -> Batch:
-        chosen = epoch(number // per_epoch)[number % per_epoch]
-        lengths = [len(ids[text]) for text in chosen]
-        width = _cheapest_width(lengths) if packs else max(lengths)
-        rows = fill_rows(lengths, width) if packs else [[place] for place in range(len(chosen))]
+        @lru_cache(1)
+        def epoch(number: int) -> list[np.ndarray]:
+            return np.array_split(np.random.default_rng([seed, number]).permutation(len(self._ids)), per_epoch)
+
+        return lambda number: self._batch(epoch(number // per_epoch)[number % per_epoch])
+
+    def _batch(self, chosen: np.ndarray) -> Batch:
+        lengths = [len(self._ids[text]) for text in chosen]
+        width = _cheapest_width(lengths) if self._packs else max(lengths)
+        rows = fill_rows(lengths, width) if self._packs else [[place] for place in range(len(chosen))]
         laid = chosen[np.concatenate(rows)]
         inputs = pack(
-            [[ids[text] for text in chosen[row]] for row in rows],
+            [[self._ids[text] for text in chosen[row]] for row in rows],
             width,
-            pad_id,
-            segments and [segments[text] for text in laid],
+            self._pad_id,
+            self._segments and [self._segments[text] for text in laid],
         )
         firsts = ((inputs.positions == 0) & (inputs.texts >= 0)).flatten().nonzero()[:, 0]
-        return Batch(inputs, firsts, torch.from_numpy(labels[laid]), sum(lengths))
-
-    return batch
+        return Batch(inputs, firsts, torch.from_numpy(self._targets[laid]), sum(lengths))
 
 
 def _cheapest_width(lengths: list[int]) -> int:

@@ -1,4 +1,4 @@
-"""Hashes of the texts that a classifier was trained on, so that a test on the same texts is noticed."""
+"""Which texts are one story, and hashes of those a classifier was trained on, so that a test on them is noticed."""
 
 import hashlib
 from pathlib import Path
@@ -8,12 +8,17 @@ import pandas as pd
 from hojae.data.storage import read_json, write_json
 
 _FILE = "trained_on.json"
+# Desks retag and repunctuate a headline. Signs and arrows stay, since they turn it round.
+_DRESSING = r"""^\[[^\]]{1,12}\]|\((?:종합|상보|속보|\d보)[^)]{0,3}\)$|[\s"'`‘’“”.,·…!]"""
 
 
-def text_hashes(labelled: pd.DataFrame) -> list[str]:
-    """One for each row, made from its title, or from its body if it has none."""
-    texts = labelled.title.mask(labelled.title == "", labelled.body)
-    return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
+def stories(texts: pd.DataFrame) -> pd.Series:
+    """What the copies of a row have in common: its bare title, or its body if it has none."""
+    return texts.title.mask(texts.title == "", texts.body).str.replace(_DRESSING, "", regex=True).str.lower()
+
+
+def text_hashes(texts: pd.DataFrame) -> list[str]:
+    return [hashlib.sha256(story.encode()).hexdigest()[:16] for story in stories(texts)]
 
 
 def trained_on(folder: Path) -> set[str]:

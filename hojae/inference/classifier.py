@@ -1,80 +1,101 @@
-"""Any three-class transformers folder, exported on first use and scored from the export."""
+"""Any three-class transformers folder, scored by the fastest path that proves right on this machine."""
 
 import hashlib
-import json
 import shutil
+import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from hojae import __version__
-from hojae.data.cache import cache_folder, sole_writer
-from hojae.data.errors import InputError
-from hojae.data.storage import MANIFEST, PathLike, digest, new_folder, read_manifest, write_manifest
-from hojae.data.terminal import progress, say
-from hojae.data.text import LABELS, one_line
+from hojae.data.cache import sole_writer
+from hojae.data.errors import InputError, check_choice
+from hojae.data.labels import EXAMPLE_MAP, LABELS, LabelMap, label_order
+from hojae.data.storage import PathLike
+from hojae.data.terminal import progress
 from hojae.hub.cards import Provenance
 from hojae.hub.download import model_folder
-from hojae.inference.runtime import Runtime, describe_machine
-from hojae.inference.texts import encode_texts
+from hojae.inference.prepared import place_of, prepare, prepared_before
+from hojae.inference.probes import agreement
+from hojae.inference.runtime import Runtime, Tokens, open_runtime, probabilities_of
+from hojae.inference.texts import Pair, Reader
 
+DEVICES = ("auto", "cpu", "cuda")
 _TEXTS_AT_ONCE = 8_192
 _WORTH_A_BAR = 1_000  # texts
 
 
+class Reading(NamedTuple):
+    """Each has a row for each text."""
+
+    probabilities: np.ndarray  # of bullish, bearish and neutral; NaN where both title and body are empty
+    shortened: np.ndarray  # it did not fit, and was read in part
+    uncovered: np.ndarray  # much of it is outside the model's vocabulary
+
+
 class Classifier:
-    def __init__(self, model: PathLike) -> None:
+    def __init__(self, model: PathLike, labels: LabelMap | None = None, device: str = "auto") -> None:
+        self.device = _choose(device)
         self.folder = source = model_folder(model).resolve()
         self.provenance = Provenance.of(source)
-        folder = cache_folder() / "exports" / hashlib.sha256(bytes(source)).hexdigest()[:16]
+        folder = place_of(source, self.device)
         with sole_writer(folder):
-            export = _current_export(source, str(model), folder)
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            self._runtime = Runtime(folder, export["precision"])
-        self.content_hash: str = export["content_hash"]
-        self.precision: str = export["precision"]
-        self._reads_bodies: bool = export["reads_bodies"]
-        self._order = [export["labels"].index(label) for label in LABELS]
+            facts = prepared_before(source, folder)
+            if not (facts and self._open(folder, facts)):
+                facts = prepare(source, str(model), folder, self.device)
+                if not self._open(folder, facts):
+                    raise InputError(f"{model} scores the same text differently each time; choose another")
+        self.precision: str = facts["precision"]
+        self.agreement: dict[str, float] = facts["agreement"]  # with the stock fp32 model, on the probes
+        self._order = _order_of(facts["labels"], labels, str(model))
+        self.content_hash: str = facts["content_hash"]
+        if labels is not None:  # the same weights under another map are another model
+            self.content_hash = hashlib.sha256(f"{self.content_hash} {self._order}".encode()).hexdigest()
+        self._one_caller = threading.Lock()
 
-    def probabilities(self, titles: Sequence[str], bodies: Sequence[str]) -> np.ndarray:
-        """A row of bullish, bearish and neutral for each text; NaN where both title and body are empty."""
-        if not self._reads_bodies:
-            bodies = ["" if one_line(title) else body for title, body in zip(titles, bodies, strict=True)]
-        rows: dict[tuple[str, str], int] = {}  # feeds repeat themselves, and each text is scored once
-        row_of_each = [rows.setdefault(text, len(rows)) for text in zip(titles, bodies, strict=True)]
-        texts, probabilities = list(rows), np.empty((len(rows), len(LABELS)))
-        with progress("Scoring", len(texts), show=len(texts) >= _WORTH_A_BAR) as advance:
-            for start in range(0, len(texts), _TEXTS_AT_ONCE):
-                encodings = encode_texts(self._tokenizer, texts[start : start + _TEXTS_AT_ONCE])
-                probabilities[start : start + _TEXTS_AT_ONCE] = self._runtime.probabilities(encodings, advance)
-                advance(encodings.count(None))
-        return probabilities[row_of_each][:, self._order]
+    def read(self, pairs: Sequence[Pair], show: bool = True) -> Reading:
+        rows: dict[Pair, int] = {}  # feeds repeat themselves, and each text is scored once
+        row_of_each = [rows.setdefault(pair, len(rows)) for pair in pairs]
+        distinct = list(rows)
+        probabilities, flags = np.empty((len(rows), len(LABELS))), np.empty((len(rows), 2), bool)
+        with progress("Scoring", len(rows), show=show and len(rows) > _WORTH_A_BAR) as advance:
+            for start in range(0, len(rows), _TEXTS_AT_ONCE):
+                texts = self.reader.read(distinct[start : start + _TEXTS_AT_ONCE])
+                tokens = [Tokens.of(text.encoding) if text.title else None for text in texts]
+                with self._one_caller:
+                    found = probabilities_of(self._runtime, tokens, advance)
+                probabilities[start : start + len(texts)] = found[:, self._order]
+                flags[start : start + len(texts)] = [(text.shortened, self.reader.misses(text)) for text in texts]
+        return Reading(probabilities[row_of_each], *flags[row_of_each].T)
+
+    def _open(self, folder: Path, facts: dict[str, Any]) -> bool:
+        """Whether what was prepared still gives the stock model's scores."""
+        with ThreadPoolExecutor(1) as pool:  # a large vocabulary takes as long to load as its network
+            runtime = pool.submit(open_runtime, self.folder, folder, facts["backend"], facts["precision"])
+            self.reader = Reader(Tokenizer.from_file(str(folder / "tokenizer.json")), facts["reads_bodies"])
+            self._runtime: Runtime = runtime.result()
+        ours = probabilities_of(self._runtime, [Tokens(*tokens) for tokens in facts["probes"]])
+        return bool(agreement(ours, np.array(facts["expected"]))["passed"])
 
 
-def _current_export(source: Path, name: str, folder: Path) -> dict:
-    """The manifest of the model's export, made again if the model, hojae or the machine has changed."""
-    files = sorted(path for path in source.iterdir() if path.suffix in (".json", ".safetensors", ".txt", ".model"))
-    files = [path for path in files if path.name != MANIFEST]
-    states = [(path.name, path.stat().st_size, path.stat().st_ctime_ns, path.stat().st_mtime_ns) for path in files]
-    stamp = json.dumps([__version__, describe_machine(), states])
-    if (folder / MANIFEST).exists():
-        manifest = read_manifest(folder, "export")
-        if manifest["stamp"] == stamp and all((folder / file).exists() for file in manifest["files"]):
-            return manifest
+def _choose(device: str) -> str:
+    check_choice("device", device, DEVICES)
+    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):  # and torch is not imported
+        return "cpu"
+    import torch
 
-    say(f"Preparing {name} for fast scoring; this happens once")
-    from hojae.inference.export import export
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device; leave the device at auto")
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
-    shutil.rmtree(folder, ignore_errors=True)
-    for other in folder.parent.glob(f"[!.]*/{MANIFEST}"):  # an export is as large as its model, so it goes with it
-        with suppress(OSError, InputError):
-            if not Path(read_manifest(other.parent, "export")["source"]).exists():
-                shutil.rmtree(other.parent)
-    with new_folder(folder, "export") as scratch:
-        write_manifest(
-            scratch, "export", source=source, stamp=stamp, content_hash=digest(*files), **export(source, name, scratch)
-        )
-    return read_manifest(folder, "export")
+
+def _order_of(names: list[str], labels: LabelMap | None, model: str) -> list[int]:
+    if order := label_order(names, labels):
+        return order
+    raise InputError(
+        f"{model} has the labels {names}; say which is which, as with --model-labels {EXAMPLE_MAP} or "
+        "Sentiment.load(model, labels=...), or set id2label in its config.json"
+    )

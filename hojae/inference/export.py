@@ -1,7 +1,9 @@
-"""A classifier's first use: export it to ONNX, and check the export against the stock model on this machine."""
+"""A classifier's first use: find the fastest way to run it that agrees with the stock model on this machine."""
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +11,59 @@ import numpy as np
 import torch
 
 from hojae.data.errors import InputError
-from hojae.data.text import LABEL_SPELLINGS, LABELS
+from hojae.data.labels import LABELS
+from hojae.data.terminal import say
 from hojae.encoder.checkpoints import Checkpoint, load_classifier
-from hojae.inference.runtime import NETWORK, Runtime, has_bf16
-from hojae.inference.texts import encode_texts
+from hojae.encoder.forward import can_pack
+from hojae.inference.compiled import NETWORK, Compiled, has_bf16
+from hojae.inference.eager import Eager
+from hojae.inference.probes import PROBES, agreement
+from hojae.inference.runtime import Runtime, Tokens, probabilities_of
+from hojae.inference.texts import Reader
 
-_TOLERANCE = {"bf16": 0.02, "fp32": 1e-3}  # in probability
+_RECHECKED = slice(2, 4)  # the probes that every later load runs again
 
-# Invented texts of many lengths. Most are mixed news, because rounding moves an unsure score furthest.
-_PROBES = (
-    ("보합", ""),
-    ("비트코인 오를까 내릴까", ""),
-    ("ETF 순유입 줄었지만 사흘째 플러스", ""),
-    ("당국 '규제 필요하나 금지는 아니다'", ""),
-    ("이더리움 소폭 하락, 거래량은 증가", ""),
-    ("고래는 사고 개미는 팔았다…엇갈린 코인 시장", ""),
-    ("美 금리 동결, 인하 시점은 안갯속", ""),
-    ("소형 토큰 하루 새 40% 급등 뒤 반락", ""),
-    ("Bitcoin steadies as traders weigh mixed inflation data", ""),
-    ("Miners trim holdings while funds keep buying", ""),
-    ("거래소 출금 재개", "점검은 끝났으나 일부 이용자의 피해 여부는 아직 확인되지 않았다."),
-    ("주간 시황", "주초에는 매도세가 우세했고 주말에는 낙폭의 절반을 되돌렸다. " * 40),
-)
+
+def export(source: Path, name: str, folder: Path, device: str) -> dict[str, Any]:
+    """Write the tokenizer and the network into `folder`, and return how to run them."""
+    checkpoint = load_classifier(source, attn_implementation="eager" if device == "cpu" else None)
+    config = checkpoint.model.config
+    if checkpoint.new_weights:
+        raise InputError(f"{name} has no trained classifier; make one with `hojae finetune FILE --base {name}`")
+    if config.num_labels != len(LABELS):
+        raise InputError(f"{name} has {config.num_labels} labels, and hojae needs {', '.join(LABELS)}; choose another")
+    reader = Reader(checkpoint.plain_tokenizer(), getattr(config, "reads_bodies", True))
+    reader.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+
+    probes = [Tokens.of(text.encoding) for text in reader.read(PROBES)]
+    expected = probabilities_of(Eager(checkpoint, "cpu", "fp32"), probes)
+    if not np.isfinite(expected).all():
+        raise InputError(f"{name} gives scores that are not numbers; its weights are damaged")
+    facts = {
+        "labels": [str(label) for _, label in sorted(config.id2label.items())],
+        "reads_bodies": reader.reads_bodies,
+        "probes": probes[_RECHECKED],
+        "expected": expected[_RECHECKED].tolist(),
+    }
+    with suppress(RuntimeError):  # what torch's exporter and OpenVINO raise for a network that they cannot take
+        for backend, precision, runtime in _fast_paths(checkpoint, folder, device, probes[-1]):
+            found = agreement(probabilities_of(runtime, probes), expected)
+            if found["passed"]:
+                return facts | {"backend": backend, "precision": precision, "agreement": found}
+            say(f"In {precision}, {name} is off by up to {found['largest_gap']:.3f}, so that is not used")
+    say(f"{name} has no fast path here, and will run as it is in torch")
+    return facts | {"backend": "cpu", "precision": "fp32", "agreement": agreement(expected, expected)}
+
+
+def _fast_paths(
+    checkpoint: Checkpoint, folder: Path, device: str, example: Tokens
+) -> Iterator[tuple[str, str, Runtime]]:
+    if device == "cuda":
+        yield from ((device, precision, Eager(checkpoint, device, precision)) for precision in ("fp16", "fp32"))
+        return
+    _to_onnx(checkpoint, example, folder / NETWORK)
+    for precision in ("bf16", "fp32") if has_bf16() else ("fp32",):
+        yield "openvino", precision, Compiled(folder, precision)
 
 
 class _Logits(torch.nn.Module):
@@ -42,47 +75,12 @@ class _Logits(torch.nn.Module):
         return self.model(input_ids=ids, **({} if segments is None else {"token_type_ids": segments})).logits
 
 
-def export(source: Path, name: str, folder: Path) -> dict[str, Any]:
-    """Write the network and tokenizer into `folder`. Returns the label order, and the fastest precision that passed."""
-    checkpoint = load_classifier(source)
-    labels = _labels(checkpoint, name)
-    tokenizer = checkpoint.plain_tokenizer()
-    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-
-    probes = [probe for probe in encode_texts(tokenizer, _PROBES) if probe]
-    wanted = 2 if checkpoint.uses_segments else 1
-    inputs = [tuple(torch.tensor([row]) for row in (probe.ids, probe.type_ids)[:wanted]) for probe in probes]
-    network = _Logits(checkpoint.model).eval()
-    with torch.no_grad():
-        expected = torch.cat([network(*tensors) for tensors in inputs]).softmax(1).numpy()
-    _to_onnx(network, tuple(tensor.repeat(2, 1) for tensor in inputs[-2]), folder / NETWORK, name)
-
-    for precision in ("bf16", "fp32") if has_bf16() else ("fp32",):
-        gap = np.abs(Runtime(folder, precision).probabilities(probes) - expected).max()
-        if gap <= _TOLERANCE[precision]:
-            reads_bodies = getattr(checkpoint.model.config, "reads_bodies", True)
-            return {"labels": labels, "precision": precision, "reads_bodies": reads_bodies}
-    raise InputError(f"{name} scores differently once exported (by {gap:.3f}), so hojae cannot run it; choose another")
-
-
-def _labels(checkpoint: Checkpoint, name: str) -> list[str]:
-    if checkpoint.new_weights:
-        raise InputError(f"{name} has no trained classifier; make one with `hojae finetune FILE --base {name}`")
-    named = [str(label) for _, label in sorted(checkpoint.model.config.id2label.items())]
-    labels = [LABEL_SPELLINGS.get(label.lower(), label) for label in named]
-    if sorted(labels) != sorted(LABELS):
-        raise InputError(
-            f"{name} has the labels {named[:5]}; "
-            f"set id2label in its config.json to {', '.join(LABELS)} in the model's order"
-        )
-    return labels
-
-
-def _to_onnx(network: _Logits, example: tuple[torch.Tensor, ...], path: Path, name: str) -> None:
-    any_size = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
+def _to_onnx(checkpoint: Checkpoint, example: Tokens, path: Path) -> None:
+    if can_pack(checkpoint.model.config):  # the head reads the first token alone, so the last layer skips the rest
+        last = checkpoint.model.base_model.encoder.layer[-1].attention.output
+        last.register_forward_pre_hook(lambda _, inputs: tuple(states[:, :1] for states in inputs))
+    inputs = tuple(torch.tensor([row, row]) for row in example[: 1 + checkpoint.uses_segments])
+    any_size = [{0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}] * len(inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(network, example, path, dynamic_shapes=[any_size] * len(example), verbose=False)
-    except torch.onnx.OnnxExporterError as error:
-        raise InputError(f"torch cannot export {name} to ONNX, so hojae cannot run it; choose another") from error
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(_Logits(checkpoint.model).eval(), inputs, path, dynamic_shapes=any_size, verbose=False)

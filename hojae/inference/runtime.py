@@ -1,68 +1,62 @@
-"""An exported classifier, run by OpenVINO on the CPU."""
+"""What runs a network: OpenVINO on a CPU, and torch on a GPU or where OpenVINO cannot."""
 
-import sys
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from tokenizers import Encoding
 
-# Importing OpenVINO reports home unless this package is missing, so it is made to look missing.
-sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-import openvino  # noqa: E402
-
-NETWORK = "model.onnx"
-_TOKENS_AT_ONCE = 512
+from hojae.data.labels import LABELS
 
 
-def describe_machine() -> str:
-    """What an export's accuracy check holds for."""
-    return f"{openvino.Core().get_property('CPU', 'FULL_DEVICE_NAME')}, OpenVINO {openvino.__version__}"
+class Tokens(NamedTuple):
+    ids: list[int]
+    segments: list[int]
+
+    @classmethod
+    def of(cls, encoding: Encoding) -> Self:
+        return cls(encoding.ids, encoding.type_ids)
 
 
-def has_bf16() -> bool:
-    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+class Runtime(Protocol):
+    def group_of(self, text: Tokens) -> tuple[Hashable, int]:
+        """Which texts may share a batch with this one and leave its score as it is, and how many of them."""
+
+    def logits(self, batches: Iterable[Sequence[Tokens]]) -> list[np.ndarray]: ...
 
 
-class Runtime:
-    def __init__(self, folder: Path, precision: str) -> None:
-        hints = {
-            "INFERENCE_PRECISION_HINT": {"fp32": "f32", "bf16": "bf16"}[precision],
-            "PERFORMANCE_HINT": "THROUGHPUT",
-        }
-        compiled = openvino.Core().compile_model(folder / NETWORK, "CPU", hints)
-        self._inputs = len(compiled.inputs)  # ids, then segments if the model uses them
-        self._queue = openvino.AsyncInferQueue(compiled)
-        self._queue.set_callback(_store)
-        self._one_caller = threading.Lock()
+def open_runtime(source: Path, export: Path, backend: str, precision: str) -> Runtime:
+    """`backend` is openvino, or torch's name for a device."""
+    if backend == "openvino":
+        from hojae.inference.compiled import Compiled
 
-    def probabilities(
-        self, encodings: Sequence[Encoding | None], advance: Callable[[int], None] = lambda count: None
-    ) -> np.ndarray:
-        """A row for each text in the model's own label order; NaN where there is no text.
+        return Compiled(export, precision)
+    from hojae.encoder.checkpoints import load_classifier
+    from hojae.inference.eager import Eager
 
-        Only texts of one length share a batch. With no padding, a text's score cannot depend on its neighbours.
-        """
-        by_length = defaultdict(list)
-        for place, encoding in enumerate(encodings):
-            if encoding is not None:
-                by_length[len(encoding)].append((place, encoding))
-        logits = np.full((len(encodings), 3), np.nan)
-        with self._one_caller:
-            for length, texts in by_length.items():
-                size = max(1, _TOKENS_AT_ONCE // length)
-                for start in range(0, len(texts), size):
-                    places, batch = zip(*texts[start : start + size], strict=True)
-                    inputs = [[text.ids for text in batch], [text.type_ids for text in batch]][: self._inputs]
-                    self._queue.start_async([np.array(rows, np.int64) for rows in inputs], (logits, list(places)))
-                    advance(len(batch))
-            self._queue.wait_all()
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
+    return Eager(load_classifier(source), backend, precision)
 
 
-def _store(request: openvino.InferRequest, destination: tuple[np.ndarray, list[int]]) -> None:
-    logits, places = destination
-    logits[places] = request.get_output_tensor().data
+def probabilities_of(
+    runtime: Runtime, texts: Sequence[Tokens | None], advance: Callable[[int], None] = lambda count: None
+) -> np.ndarray:
+    """A row for each text in the model's own label order; NaN where there is no text."""
+    groups = defaultdict(list)
+    for place, text in enumerate(texts):
+        if text:
+            groups[runtime.group_of(text)].append((place, text))
+
+    def batches() -> Iterator[list[Tokens]]:
+        for (_, size), members in groups.items():
+            for start in range(0, len(members), size):
+                yield (batch := [text for _, text in members[start : start + size]])
+                advance(len(batch))
+
+    logits = np.full((len(texts), len(LABELS)), np.nan)
+    if places := [place for members in groups.values() for place, _ in members]:
+        logits[places] = np.concatenate(runtime.logits(batches()))
+    advance(len(texts) - len(places))
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

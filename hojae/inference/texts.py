@@ -1,17 +1,118 @@
 """From titles and bodies to token ids, the same way in training and in scoring."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from tokenizers import Encoding, Tokenizer
 
-from hojae.data.text import one_line
+from hojae.data.text import one_line, tidy
 
-_LONGEST = 50_000  # characters; far more than any model's 512 tokens, and it keeps a huge text from stalling a batch
+Pair = tuple[str, str]  # a title and a body
+TOP_SENTENCES = 5
+LONGEST = 1_000_000  # characters; what follows is not looked at
+_MOST_UNKNOWN = 0.2  # of a text's characters
+_UNKNOWN = ("[UNK]", "<unk>")
+_CHARACTERS_PER_TOKEN = 12  # more than any tokenizer manages, so longer text need not be tokenised to know it is long
+
+# Korean often drops the space after a full stop, so 다. and 요. end a sentence anyway. 3.5% and "…다"고 do not.
+_SENTENCE_END = re.compile(
+    r"\n|(?<=[.?!。])(?<!\b[A-Z]\.)(?<!\d\.) |(?<=[다요죠까][.?!])(?=[가-힣A-Za-z\[])"
+    r"""|(?<=[.?!]["”’']) (?!라고|고 |며 )"""
+)
 
 
-def encode_texts(tokenizer: Tokenizer, texts: Iterable[tuple[str, str]]) -> list[Encoding | None]:
-    """Each (title, body) pair, or the half that exists; None where there is no text at all."""
-    pairs = ((one_line(title)[:_LONGEST], one_line(body)[:_LONGEST]) for title, body in texts)
-    inputs = [(title, body) if title and body else title or body for title, body in pairs]
-    encodings = tokenizer.encode_batch_fast(inputs)
-    return [encoding if text else None for text, encoding in zip(inputs, encodings, strict=True)]
+class Text(NamedTuple):
+    """What a model is given. An empty text has no title."""
+
+    title: str
+    body: str
+    encoding: Encoding
+    shortened: bool  # it is only a part of what was asked about
+
+
+class Reader:
+    """Fits text to the limit at which `tokenizer` truncates."""
+
+    def __init__(self, tokenizer: Tokenizer, reads_bodies: bool = True) -> None:
+        self.tokenizer, self.reads_bodies = tokenizer, reads_bodies
+        self.limit: int = (tokenizer.truncation or {})["max_length"]
+        self._longest = self.limit * _CHARACTERS_PER_TOKEN
+        self._unknown = set(map(tokenizer.token_to_id, _UNKNOWN))
+
+    def read(self, pairs: Sequence[Pair]) -> list[Text]:
+        """As in CBITS, a text that does not fit becomes its title and the sentences most like that."""
+        tidied = [self._tidy(title[:LONGEST], body[:LONGEST]) for title, body in pairs]
+        texts = self._encode([pair if sum(map(len, pair)) <= self._longest else ("", "") for pair in tidied], False)
+        long = [
+            place
+            for place, text in enumerate(texts)
+            if text.encoding.overflowing or (tidied[place][0] and not text.title)
+        ]
+        for place, text in zip(
+            long, self._encode([self._shorten(*tidied[place]) for place in long], True), strict=True
+        ):
+            texts[place] = text
+        if not self.reads_bodies:
+            for place, pair in enumerate(pairs):
+                if all(map(str.strip, pair)):
+                    texts[place] = texts[place]._replace(shortened=True)
+        return texts
+
+    def misses(self, text: Text) -> bool:
+        """Whether over a fifth of the text is outside the vocabulary."""
+        if self._unknown.isdisjoint(text.encoding.ids):
+            return False
+        placed = self.tokenizer.encode(text.title, text.body or None)  # the fast encoding has no offsets
+        sizes = [end - start for start, end in placed.offsets]
+        lost = sum(size for size, number in zip(sizes, placed.ids, strict=True) if number in self._unknown)
+        return lost > _MOST_UNKNOWN * sum(sizes)
+
+    def _tidy(self, title: str, body: str) -> Pair:
+        if not (title := tidy(title)):
+            return tidy(body), ""
+        return title, tidy(body) if self.reads_bodies else ""
+
+    def _encode(self, pairs: list[Pair], shortened: bool) -> list[Text]:
+        pairs = [(title.replace("\n", " "), body.replace("\n", " ")) for title, body in pairs]
+        encodings = self.tokenizer.encode_batch_fast([pair if pair[1] else pair[0] for pair in pairs])
+        return [Text(*pair, encoding, shortened) for pair, encoding in zip(pairs, encodings, strict=True)]
+
+    def _shorten(self, title: str, body: str) -> Pair:
+        if body:
+            title = title[: self._longest]
+            return title, self._nearest(title, sentences(body), self.tokenizer.num_special_tokens_to_add(True))
+        first, *rest = sentences(title)  # a text with no title has its first sentence for one
+        first = first[: self._longest]
+        return one_line(f"{first} {self._nearest(first, rest, self.tokenizer.num_special_tokens_to_add(False))}"), ""
+
+    def _nearest(self, title: str, candidates: list[str], special_tokens: int) -> str:
+        """The top sentences that fit, in their own order. Where not even the first does, its end is cut."""
+        wanted = _pairs_in(title)
+
+        def likeness(sentence: str) -> float:
+            own = _pairs_in(sentence)
+            return len(own & wanted) / (len(own) + 20) ** 0.5  # a cosine that does not favour scraps
+
+        candidates = [sentence[: self._longest] for sentence in dict.fromkeys(candidates)]
+        top = sorted(candidates, key=likeness, reverse=True)[:TOP_SENTENCES]
+        room = self.limit - special_tokens - self._length(title)
+        kept: list[str] = []
+        for sentence in top:
+            if room > 0 and ((length := self._length(sentence)) <= room or not kept):
+                kept.append(sentence)
+                room -= length
+        return " ".join(sorted(kept, key=candidates.index))
+
+    def _length(self, text: str) -> int:
+        return len(self.tokenizer.encode(text, add_special_tokens=False))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in map(str.strip, _SENTENCE_END.split(text)) if sentence]
+
+
+def _pairs_in(text: str) -> set[tuple[str, str]]:
+    """Neighbouring letters, which match Korean words whatever their particles."""
+    text = text.lower()
+    return set(zip(text, text[1:]))  # noqa: B905, RUF007

@@ -10,7 +10,7 @@ from hojae.hub.flags import PushToHub
 from hojae.pretrain.settings import MODEL_TYPES, SIZES
 from hojae.pretrain.settings import PretrainSettings as Defaults
 from hojae.pretrain.tokenizer.settings import KINDS
-from hojae.training.flags import BatchSize, Config, LearningRate, Precision, Seed, Threads
+from hojae.training.flags import Accumulate, BatchSize, Config, LearningRate, Precision, Restart, Seed, Threads
 
 _TOKENIZER = f"{', '.join(KINDS)}, or a folder from `hojae corpus tokenizer`.  [default: the arch's, or --from's own]"
 
@@ -31,7 +31,7 @@ def pretrain(
     learning_rate: LearningRate = None,
     warmup: Annotated[float, Option(help="The share of the steps over which the rate rises.")] = Defaults.warmup,
     batch_size: BatchSize = None,
-    accumulate: Annotated[int, Option(help="Batches in a step, on each process.")] = Defaults.accumulate,
+    accumulate: Accumulate = Defaults.accumulate,
     precision: Precision = Defaults.precision,
     compile: Annotated[bool | None, Option(help="Use torch.compile.  [default: on a GPU]")] = None,
     threads: Threads = None,
@@ -40,7 +40,7 @@ def pretrain(
         int | None, Option(help="Steps between checkpoints.  [default: a tenth, 10 to 1,000]")
     ] = None,
     held_out_tokens: Annotated[int, Option(help="The most to take the loss on.")] = Defaults.held_out_tokens,
-    restart: Annotated[bool, Option("--restart", help="Discard the checkpoint of a run that was stopped.")] = False,
+    restart: Restart = False,
     track: Annotated[list[str] | None, Option(help="tensorboard, or another of Accelerate's trackers.")] = None,
     push_to_hub: PushToHub = None,
     as_json: AsJson = False,

@@ -40,8 +40,6 @@ from hojae.training.tracking import METRICS, History, check_trackers, tracking
 from hojae.training.unfinished import CHECKPOINT, unfinished_of, unfinished_run
 
 _HELD_OUT_MASK_RATE = 0.15  # whatever the run's own, so that losses compare
-# What a resumed run may change. The processes and `accumulate` may too, while their product stays.
-_FREE = ("learning_rate", "precision", "compile", "threads", "save_every", "track", "accumulate")
 
 
 def pretrain_encoder(
@@ -63,10 +61,7 @@ def pretrain_encoder(
     torch.manual_seed(settings.seed)
     start, base = Start(settings), settings.base
     settings = replace(start.settings, precision=loop.precision, compile=loop.compiles)
-    identity = {name: value for name, value in asdict(settings).items() if name not in _FREE} | {
-        "processes times accumulate": loop.processes * settings.accumulate,
-        "the corpus's hash": digest(corpus / MANIFEST)[:12],
-    }
+    identity = loop.identity(settings) | {"the corpus's hash": digest(corpus / MANIFEST)[:12]}
 
     with unfinished_run(out, identity, restart) if loop.is_main else nullcontext():
         work = unfinished_of(out)

@@ -38,3 +38,5 @@ BatchSize = Annotated[int | None, Option(help="Rows in a batch, on each process.
 Precision = Annotated[str, Option(help="bf16, fp32, or auto for bf16 where the hardware has it.")]
 Threads = Annotated[int | None, Option(help="CPU threads on each process.  [default: its share of the cores]")]
 Seed = Annotated[int, Option(help="Decides the first weights, the order and the masks.")]
+Accumulate = Annotated[int, Option(help="Batches in a step, on each process.")]
+Restart = Annotated[bool, Option("--restart", help="Discard the checkpoint of a run that was stopped.")]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -16,6 +16,7 @@ from accelerate.utils import (
     DistributedDataParallelKwargs,
     InitProcessGroupKwargs,
     broadcast_object_list,
+    gather_object,
     recursively_apply,
 )
 
@@ -25,6 +26,8 @@ from hojae.data.terminal import progress, say
 from hojae.training.machine import best_precision, reusing_memory, use_threads
 from hojae.training.settings import TrainingSettings
 from hojae.training.state import load_state, save_state
+
+_FREE_ON_RESUME = ("learning_rate", "precision", "compile", "threads", "save_every", "track", "accumulate")
 
 
 class Batch(Protocol):
@@ -68,6 +71,11 @@ class Loop:
             scratch = stack.enter_context(new_folder(folder, kind)) if self.is_main else None
             yield broadcast_object_list([scratch])[0]
 
+    def identity(self, settings: TrainingSettings) -> dict[str, Any]:
+        """What a resumed run must not change. The processes and `accumulate` may, while their product stays."""
+        fixed = {name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME}
+        return fixed | {"processes times accumulate": self.processes * settings.accumulate}
+
     def train(
         self,
         network: torch.nn.Module,
@@ -76,7 +84,7 @@ class Loop:
         learning_rate: float,
         report_every: int,
         checkpoint: Path | None = None,
-    ) -> Iterator[Report]:
+    ) -> Generator[Report, None, None]:
         """Train `network`, whose forward returns a batch's summed loss, on batches 0, 1, 2 and so on.
 
         It goes on from `checkpoint` if that exists, and saves it once the caller has dealt with each report.
@@ -148,6 +156,15 @@ class Loop:
                 totals += torch.stack([network(batch).float(), (batch.targets >= 0).sum()])
         loss, targets = self.accelerator.reduce(totals, "sum").tolist()
         return loss / max(targets, 1)
+
+    @torch.no_grad()
+    def outputs(self, network: torch.nn.Module, call: Callable[[Any], torch.Tensor], batches: Sequence[Batch]) -> Any:
+        """The rows that `call` gives for each batch, in order, on every process."""
+        network.to(self.device).eval()
+        with self._autocast():
+            numbers = range(self.accelerator.process_index, len(batches), self.processes)
+            own = [(number, call(self.send(batches[number])).float().cpu()) for number in numbers]
+        return torch.cat([rows for _, rows in sorted(gather_object(own))])
 
     def send(self, tensors: Any) -> Any:
         def move(value: torch.Tensor | int) -> torch.Tensor:

@@ -17,10 +17,18 @@ from hojae.data.errors import InputError
 from hojae.data.storage import new_file
 
 
+def trained_weights(network: torch.nn.Module) -> dict[str, torch.Tensor]:
+    return {name: parameter.data for name, parameter in network.named_parameters() if parameter.requires_grad}
+
+
 def save_state(path: Path, network: torch.nn.Module, optimizer: torch.optim.Optimizer, facts: Any) -> None:
-    tensors = {f"weights/{name}": parameter.data for name, parameter in network.named_parameters()}
+    tensors = {f"weights/{name}": weights for name, weights in trained_weights(network).items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+    save_tensors(path, tensors, facts)
+
+
+def save_tensors(path: Path, tensors: dict[str, torch.Tensor], facts: Any = None) -> None:
     try:
         with new_file(path) as scratch:
             save_file(
@@ -37,8 +45,8 @@ def load_state(path: Path, network: torch.nn.Module, optimizer: torch.optim.Opti
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
     try:
         with safe_open(path, "pt") as file:
-            for name, parameter in network.named_parameters():
-                parameter.data.copy_(file.get_tensor(f"weights/{name}"))
+            for name, weights in trained_weights(network).items():
+                weights.copy_(file.get_tensor(f"weights/{name}"))
             for index, name in (key.split("/") for key in file.keys() if key[0].isdigit()):  # noqa: SIM118
                 state[int(index)][name] = file.get_tensor(f"{index}/{name}").clone()
             facts = json.loads(file.metadata()["facts"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hojae.data.cache import cache_folder, sole_writer
-from hojae.data.storage import digest
+from hojae.data.storage import PathLike, digest
 from hojae.data.terminal import say
 from hojae.finetune.settings import DEFAULT_BASE
 from hojae.finetune.starter import STARTER_FILES
@@ -24,3 +24,8 @@ def default_model() -> Path:
 
             finetune_classifier(STARTER_FILES, folder, base=DEFAULT_BASE, **_RECIPE)
     return folder
+
+
+def or_default(model: PathLike | None) -> PathLike:
+    """No model means the default one, and so does the word, unless a folder has that name."""
+    return default_model() if model is None or (model == "default" and not Path(model).exists()) else model

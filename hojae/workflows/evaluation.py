@@ -3,22 +3,33 @@
 from typing import Any
 
 from hojae.data.formats import Source
+from hojae.data.labels import LABELS, LabelMap
 from hojae.data.readers import read_labelled
 from hojae.data.storage import PathLike
-from hojae.data.text import LABELS
 from hojae.finetune.overlap import text_hashes, trained_on
 from hojae.workflows.sentiment import Sentiment
 
 
-def evaluate(file: Source, model: PathLike | Sentiment | None = None, *, tz: str | None = None) -> dict[str, Any]:
-    """Accuracy, macro_f1 and ece with 95% intervals, the commonest label's own, and `confusion[true][predicted]`."""
-    labelled = read_labelled(file, tz)
-    sentiment = Sentiment.load(model)
+def evaluate(
+    file: Source,
+    model: PathLike | Sentiment | None = None,
+    *,
+    labels: LabelMap | None = None,
+    model_labels: LabelMap | None = None,
+    device: str = "auto",
+    tz: str | None = None,
+) -> dict[str, Any]:
+    """Accuracy, macro_f1 and ece with 95% intervals, the commonest label's own, and `confusion[true][predicted]`.
+
+    `labels` says what the file's own labels mean, if they are numbers. `model_labels` and `device` go to
+    `Sentiment.load`.
+    """
+    labelled = read_labelled(file, tz, labels)
+    sentiment = Sentiment.load(model, labels=model_labels, device=device)
     probabilities = sentiment.score(labelled.title, labelled.body)[list(LABELS)].to_numpy()
 
-    from hojae.finetune.metrics.metrics import (
-        SentimentMetrics,
-    )  # slow to import, so bad input is refused first
+    # Slow to import, so bad input is refused first.
+    from hojae.finetune.metrics.metrics import SentimentMetrics
 
     metrics = SentimentMetrics(keep_in_memory=True)
     figures = metrics.compute(predictions=probabilities.tolist(), references=labelled.label.map(LABELS.index).tolist())

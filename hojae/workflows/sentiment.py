@@ -1,17 +1,22 @@
 """`hojae.Sentiment`."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from hojae.data.errors import InputError
+from hojae.data.labels import LABELS, LabelMap
 from hojae.data.storage import PathLike
-from hojae.data.text import LABELS
-from hojae.inference.classifier import Classifier
-from hojae.workflows.default_model import default_model
+from hojae.inference.classifier import Classifier, Reading
+from hojae.inference.explain import Word, explain
+from hojae.inference.texts import Pair
+from hojae.workflows.default_model import or_default
 
 if TYPE_CHECKING:
     import pandas as pd
+
+FLAGS = Reading._fields[1:]
 
 
 class Score(NamedTuple):
@@ -33,23 +38,38 @@ class Sentiment:
         self.classifier = classifier
 
     @classmethod
-    def load(cls, model: "PathLike | Self | None" = None) -> Self:
-        """Load a folder or a hub id, or else the default model, which is built on first use."""
+    def load(
+        cls, model: "PathLike | Self | None" = None, *, labels: LabelMap | None = None, device: str = "auto"
+    ) -> Self:
+        """Load a folder or a hub id, or else the default model, which is built on first use.
+
+        `labels` says what a checkpoint's own labels mean, if they are numbers: {0: "bearish", 1: "neutral", ...}.
+        `device` is cpu, cuda, or auto for CUDA when there is one.
+        """
         if isinstance(model, Sentiment):
             return model
-        return cls(Classifier(default_model() if model is None else model))
+        return cls(Classifier(or_default(model), labels, device))
 
     def __call__(self, title: str, body: str | None = None) -> Score:
-        if not isinstance(title, str) or not isinstance(body, str | None):
-            raise InputError(f"expected one text, not {str(title)[:60]}; for several, call .score(titles)")
-        (probabilities,) = self.classifier.probabilities([title], [body or ""])
-        bullish, bearish, neutral = probabilities.tolist()
+        reading = self.classifier.read([_one_text(title, body)])
+        warn_of_uncovered(reading.uncovered.sum(), len(reading.uncovered))
+        bullish, bearish, neutral = reading.probabilities[0].tolist()
         if math.isnan(bullish):
             raise InputError("the text is empty; give a headline or a body")
-        return Score(LABELS[probabilities.argmax()], bullish, bearish, neutral, bullish - bearish)
+        return Score(LABELS[reading.probabilities.argmax()], bullish, bearish, neutral, bullish - bearish)
 
-    def score(self, titles: Iterable[str | None], bodies: Iterable[str | None] | None = None) -> "pd.DataFrame":
-        """The fields of `Score` for each text, in order, under a Series' own index. An empty text's row is NaN."""
+    def explain(self, title: str, body: str | None = None) -> list[Word]:
+        """Each word that the model read, in order, with how much the score falls when that word is left out."""
+        return explain(self.classifier, _one_text(title, body))
+
+    def score(
+        self, titles: Iterable[str | None], bodies: Iterable[str | None] | None = None, *, flags: bool = False
+    ) -> "pd.DataFrame":
+        """The fields of `Score` for each text, in order, under a Series' own index. An empty text's row is NaN.
+
+        `flags` adds the columns `shortened`, for text that was read in part, and `uncovered`, for text of which much
+        is outside the model's vocabulary.
+        """
         import pandas as pd  # kept off the path of a single score
 
         title_list = _texts(titles)
@@ -58,11 +78,31 @@ class Sentiment:
             raise InputError(
                 f"there are {len(title_list)} titles and {len(body_list)} bodies; give one body for each title"
             )
-        probabilities = self.classifier.probabilities(title_list, body_list)
-        scores = pd.DataFrame(probabilities, titles.index if isinstance(titles, pd.Series) else None, list(LABELS))
-        labels = pd.array(LABELS, dtype="str").take(probabilities.argmax(1))
-        scores.insert(0, "label", pd.Series(labels, scores.index).mask(scores.bullish.isna()))
-        return scores.assign(score=scores.bullish - scores.bearish)
+        reading = self.classifier.read(list(zip(title_list, body_list, strict=True)))
+        warn_of_uncovered(reading.uncovered.sum(), len(reading.uncovered))
+        return table_of(reading, titles.index if isinstance(titles, pd.Series) else None, flags)
+
+
+def table_of(reading: Reading, index: "pd.Index | None", flags: bool) -> "pd.DataFrame":
+    import pandas as pd
+
+    scores = pd.DataFrame(reading.probabilities, index, list(LABELS))
+    labels = pd.array(LABELS, dtype="str").take(reading.probabilities.argmax(1))
+    scores.insert(0, "label", pd.Series(labels, scores.index).mask(scores.bullish.isna()))
+    flagged = {flag: getattr(reading, flag) for flag in FLAGS if flags}
+    return scores.assign(score=scores.bullish - scores.bearish, **flagged)
+
+
+def _one_text(title: str, body: str | None) -> Pair:
+    if not isinstance(title, str) or not isinstance(body, str | None):
+        raise InputError(f"expected one text, not {str(title)[:60]}; for several, call .score(titles)")
+    return title, body or ""
+
+
+def warn_of_uncovered(count: int, texts: int) -> None:
+    if count:
+        which = "this text" if texts == 1 else f"{count:,} of these texts"
+        warnings.warn(f"the model's vocabulary does not cover {which}, so the score means little", stacklevel=3)
 
 
 def _texts(values: Iterable[str | None]) -> list[str]:

@@ -23,7 +23,7 @@ def test_one_text_gives_a_score(sentiment):
 
 
 def test_a_score_does_not_depend_on_its_neighbours(sentiment):
-    together = sentiment.score(TITLES)
+    together = sentiment.score([*TITLES, *(" ".join(TITLES[start:]) for start in range(31))])[: len(TITLES)]
     assert together.columns.tolist() == list(Score._fields)
     assert [tuple(sentiment(title)) for title in TITLES] == list(together.itertuples(index=False))
 
@@ -42,6 +42,7 @@ def test_every_input_gets_a_row_under_its_own_index(sentiment):
     ("call", "message"),
     [
         (lambda sentiment: sentiment(""), "is empty"),
+        (lambda sentiment: Sentiment.load(sentiment.classifier.folder, device="tpu"), "device"),
         (lambda sentiment: sentiment(["a"]), "call .score"),
         (lambda sentiment: sentiment.score({"a": "급등"}), "not a dict"),
         (lambda sentiment: sentiment.score(["a", 3]), "item 1 is 3"),
@@ -82,10 +83,34 @@ def test_labels_go_by_name_and_a_changed_folder_is_exported_again(classifier, se
     config = json.loads((tmp_path / "config.json").read_text())
     config["id2label"] = {number: f"LABEL_{number}" for number in range(3)}
     (tmp_path / "config.json").write_text(json.dumps(config))
-    with pytest.raises(InputError, match="set id2label"):
-        Sentiment.load(tmp_path)
+    for labels in (None, "0=bearish,1=neutral", {0: "bear", 1: "bear", 2: "bull"}):
+        with pytest.raises(InputError, match=r"LABEL_0.*--model-labels"):
+            Sentiment.load(tmp_path, labels=labels)
+    mapped = Sentiment.load(tmp_path, labels={0: "악재", "LABEL_1": "neutral", 2: "Bull"})
+    pd.testing.assert_frame_equal(mapped.score(TITLES), permuted.score(TITLES))
+    inverted = Sentiment.load(tmp_path, labels="0=bullish,1=neutral,2=bearish")
+    assert inverted(TITLES[0]).score == -mapped(TITLES[0]).score
+    assert inverted.classifier.content_hash != mapped.classifier.content_hash
 
 
 def test_an_encoder_is_not_scored_with_a_random_head(pretrained):
     with pytest.raises(InputError, match="no trained classifier"):
         Sentiment.load(pretrained("bert"))
+
+
+def test_the_word_that_gives_the_label_is_named(sentiment, command, classifier):
+    words = sentiment.explain("오늘 BTC 급락")
+    assert [word for word, _ in words] == ["오늘", "BTC", "급락"]
+    assert words[-1].effect == pytest.approx(sentiment("오늘 BTC 급락").score - sentiment("오늘 BTC").score)
+    assert sentiment.explain("급등") == [("급등", sentiment("급등").score)]
+    assert sentiment.explain("") == []
+    shown = command("score --explain --model", classifier, "오늘 BTC 급락")
+    assert shown.splitlines()[1].split()[0] == "급락"
+    command("score --explain --out why.csv --model", classifier, "오늘 BTC 급락")
+    assert pd.read_csv("why.csv").words.tolist() == [shown.splitlines()[1].strip()]
+
+
+def test_text_that_was_read_in_part_is_flagged(sentiment):
+    scores = sentiment.score(["급등", "시세 " * 3000, "급등", "", None], ["", "", "본문", "본문", ""], flags=True)
+    assert scores.shortened.tolist() == [False, True, True, False, False]
+    assert not scores.uncovered.any()

@@ -12,11 +12,10 @@ from hojae import InputError, build_corpus, pretrain_encoder
 from hojae.corpus.shards import read_split
 from hojae.pretrain import batches
 from hojae.training import loop
+from tests.conftest import LOOPBACK, TWO
 
 # Three epochs or so, with dropout and accumulation, so that everything random has to be found again.
 RUN = {"steps": 12, "batch_size": 2, "accumulate": 2, "length": 32, "dropout": 0.1, "vocab_size": 600, "save_every": 3}
-TWO = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2")
-LOOPBACK = {"ACCELERATE_USE_CPU": "true", "MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
 
 
 @pytest.fixture(scope="module")
