@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 from transformers import pipeline
 
 import hojae
-from benchmarks.harness import data
+from benchmarks.harness import data, headlines
 from hojae.data.terminal import say
 from hojae.finetune.settings import DEFAULT_BASE
 
@@ -24,9 +24,12 @@ HUB = {"mbert": "google-bert/bert-base-multilingual-cased", "xlm_r": "FacebookAI
 
 
 def measure(scratch: Path) -> dict[str, Any]:
-    labelled = hojae.read_labelled(data("labelled/crypto-headlines.csv"))
-    train, test = labelled[labelled.time.dt.year < 2024], labelled[labelled.time.dt.year == 2024]
-    news, cut = data("news/korean.parquet"), {"exclude": test, "until": "2024-01-01", "keep_undated": True}
+    losses = pretrain(scratch)
+    return compare({name: scratch / name for name in losses}, scratch) | {"pretraining": losses}
+
+
+def pretrain(scratch: Path) -> dict[str, Any]:
+    news, cut = data("news/korean.parquet"), {"exclude": headlines()[1], "until": "2024-01-01", "keep_undated": True}
     hojae.build_corpus([data("prose"), news], scratch / "mixed", **cut)
     hojae.build_corpus(news, scratch / "news", **cut)
 
@@ -41,8 +44,12 @@ def measure(scratch: Path) -> dict[str, Any]:
         "batch_size": 32,
     }
     losses["minilm_further"] = hojae.pretrain_encoder(scratch / "news", scratch / "minilm_further", **further)
+    return losses
 
-    bases = {name: scratch / name for name in losses} | {"minilm": DEFAULT_BASE, **HUB}
+
+def compare(ours: dict[str, Path], scratch: Path) -> dict[str, Any]:
+    train, test = headlines()
+    bases = ours | {"minilm": DEFAULT_BASE, **HUB}
     draws = np.random.default_rng(0).integers(len(test), size=(1_000, len(test)))
     table, resampled = {}, {}
     for name, base in bases.items():
@@ -64,7 +71,6 @@ def measure(scratch: Path) -> dict[str, Any]:
         "commonest_label": f1_score(truth, commonest, average="macro"),
         "gain": table["minilm_further"]["macro_f1"] - table["minilm"]["macro_f1"],
         "gain_interval": interval(resampled["minilm_further"] - resampled["minilm"]),
-        "pretraining": losses,
     }
 
 

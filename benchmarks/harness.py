@@ -12,6 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import hojae
 from hojae import InputError
 
 
@@ -20,6 +21,12 @@ def data(name: str) -> Path:
     if "HOJAE_DATA" not in os.environ or not path.exists():
         raise InputError(f"set HOJAE_DATA to a folder that holds {name}; docs/figures.md lists the files")
     return path
+
+
+def headlines() -> tuple[Any, Any]:
+    """The real labelled headlines of 2021-2022, on which choices are made, and those of 2024."""
+    labelled = hojae.read_labelled(data("labelled/crypto-headlines.csv"))
+    return labelled[labelled.time.dt.year < 2024], labelled[labelled.time.dt.year == 2024]
 
 
 def seconds(call: Callable[[], object], repeats: int = 1) -> float:

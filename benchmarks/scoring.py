@@ -1,65 +1,127 @@
-"""The default model beside transformers' pipeline: many headlines, articles, one text, and a cold start.
+"""The default model beside transformers' pipeline, ONNX Runtime and OpenVINO, from Python and from the command.
 
-For many texts the peer gets them sorted by length, and the best of fp32 and bf16 at two batch sizes.
+Every peer gets its texts sorted by length, and the better of two batch sizes.
 """
 
+import json
+import subprocess
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import hojae
-from benchmarks.harness import apart, data, python, seconds
+from benchmarks import stock_runtimes
+from benchmarks.harness import apart, data, peer_python, python, seconds
 from hojae.data.text import LABELS
 from hojae.workflows.default_model import default_model
 
 HEADLINE = "비트코인, 저항선 뚫고 급등"
-Texts = list[tuple[str, str]]
+Texts = dict[str, list[tuple[str, str]]]
+Result = dict[str, Any]  # seconds for each kind of text, and the headlines' probabilities
+
+_STOCK_COMMAND = """
+import sys, pandas, transformers
+classify, rows = transformers.pipeline("text-classification", sys.argv[1]), pandas.read_csv(sys.argv[2])
+rows = rows.sort_values("title", key=lambda titles: titles.str.len())
+rows.join(pandas.DataFrame(classify(rows.title.tolist(), batch_size=16), rows.index)).to_csv(sys.argv[2] + ".out")
+"""
 
 
 def measure(scratch: Path) -> dict[str, Any]:
-    model = default_model()
+    model, inputs = default_model(), real_texts()
+    results = {"hojae": apart(ours, model, inputs), **runtimes(model, inputs, scratch)}
+    results |= {f"pipeline_{dtype}": apart(pipeline, model, inputs, dtype) for dtype in ("float32", "bfloat16")}
+
+    pd.DataFrame({"title": [title for title, _ in inputs["headlines"]]}).to_csv(file := scratch / "in.csv", index=False)
+    one = f"from transformers import pipeline; print(pipeline('text-classification', {str(model)!r})({HEADLINE!r}))"
+    results["hojae"]["seconds"] |= {
+        "cold_start": seconds(lambda: python("-m", "hojae", "score", HEADLINE), 3),
+        "command": seconds(lambda: python("-m", "hojae", "score", "--file", file, "--out", scratch / "out.csv"), 2),
+    }
+    results["pipeline_float32"]["seconds"] |= {
+        "cold_start": seconds(lambda: python("-c", one), 2),
+        "command": seconds(lambda: python("-c", _STOCK_COMMAND, model, file)),
+    }
+    exact = np.array(results["pipeline_float32"]["probabilities"])
+    return {
+        **ratios(results),
+        "labels_equal_to_fp32": {
+            name: float((np.argmax(result["probabilities"], 1) == exact.argmax(1)).mean())
+            for name, result in results.items()
+        },
+        "largest_gap_to_fp32": {
+            name: float(np.abs(result["probabilities"] - exact).max()) for name, result in results.items()
+        },
+    }
+
+
+def ratios(results: dict[str, Result]) -> dict[str, Any]:
+    times = {name: result["seconds"] for name, result in results.items()}
+    peers = [(peer, kind) for peer in times if peer != "hojae" for kind in times[peer]]
+    return {
+        "ratios": {f"{peer}_{kind}": times[peer][kind] / times["hojae"][kind] for peer, kind in peers},
+        "seconds": times,
+    }
+
+
+def real_texts() -> Texts:
     news = hojae.read_news(data("news/korean.parquet")).drop_duplicates("title")
     articles = news[news.body.str.len() > 1000].sample(100, random_state=0)
-    inputs = {
-        "headlines": [(title, "") for title in news.title.sample(2000, random_state=0)],
+    return {
+        "one_headline": [(HEADLINE, "")],
+        "headlines": [(title, "") for title in news.title.sample(1500, random_state=0)],
         "articles": list(zip(articles.title, articles.body.str.replace("\n", " "), strict=True)),
     }
-    our_times, our_scores = apart(ours, model, inputs)
-    exact_times, exact_scores = apart(pipeline, model, inputs, "float32")
-    rounded_times, _ = apart(pipeline, model, inputs, "bfloat16")
-    peer_times = {name: min(exact_times[name], rounded_times[name]) for name in our_times}
-
-    stock = f"from transformers import pipeline; print(pipeline('text-classification', {str(model)!r})({HEADLINE!r}))"
-    our_times["cold_start"] = seconds(lambda: python("-m", "hojae", "score", HEADLINE), 3)
-    peer_times["cold_start"] = seconds(lambda: python("-c", stock), 3)
-    return {
-        "ratios": {name: peer_times[name] / our_times[name] for name in our_times},
-        "seconds": {"hojae": our_times, "pipeline": peer_times, "pipeline_fp32": exact_times},
-        "labels_equal_to_fp32": float((our_scores.argmax(1) == exact_scores.argmax(1)).mean()),
-        "largest_gap_to_fp32": float(np.abs(our_scores - exact_scores).max()),
-    }
 
 
-def ours(model: Path, inputs: dict[str, Texts]) -> tuple[dict[str, float], np.ndarray]:
+def ours(model: Path, inputs: Texts) -> Result:
     sentiment = hojae.Sentiment.load(model)
-    times = {"one_headline": seconds(lambda: sentiment(HEADLINE), 50)}
-    for name, texts in inputs.items():
-        times[name] = seconds(lambda texts=texts: sentiment.score(*zip(*texts, strict=True)), 2)
-    return times, sentiment.score([title for title, _ in inputs["headlines"]])[list(LABELS)].to_numpy()
+    times = {"one_headline": seconds(lambda: sentiment(HEADLINE), 30)}
+    for name in ("headlines", "articles"):
+        times[name] = seconds(lambda texts=inputs[name]: sentiment.score(*zip(*texts, strict=True)), 2)
+    scores = sentiment.score([title for title, _ in inputs["headlines"]])
+    return {"seconds": times, "probabilities": scores[list(LABELS)].to_numpy()}
 
 
-def pipeline(model: Path, inputs: dict[str, Texts], dtype: str) -> tuple[dict[str, float], np.ndarray]:
+def pipeline(model: Path, inputs: Texts, dtype: str) -> Result:
     import transformers
 
     classify = transformers.pipeline("text-classification", str(model), dtype=dtype, top_k=None, truncation=True)
-    times = {"one_headline": seconds(lambda: classify(HEADLINE), 50)}
-    for name, texts in inputs.items():
-        ordered = sorted(texts, key=lambda text: len(classify.tokenizer.tokenize(text[0])))
-        rows = [{"text": title, "text_pair": body} if body else title for title, body in ordered]
-        sizes = (16, 64) if name == "headlines" else (1, 4)
-        times[name] = min(seconds(lambda rows=rows, size=size: classify(rows, batch_size=size)) for size in sizes)
-    scores = classify([title for title, _ in inputs["headlines"]], batch_size=16)
-    return times, np.array(
-        [[{entry["label"]: entry["score"] for entry in row}[label] for label in LABELS] for row in scores]
+    result: Result = {"seconds": {"one_headline": seconds(lambda: classify(HEADLINE), 30)}}
+    for name in ("articles", "headlines"):
+        order, scores = np.argsort([len(classify.tokenizer.tokenize(title)) for title, _ in inputs[name]]), []
+        texts = [inputs[name][place] for place in order]
+        rows = [{"text": title, "text_pair": body} if body else title for title, body in texts]
+        result["seconds"][name] = min(
+            seconds(lambda rows=rows, size=size, scores=scores: scores.append(classify(rows, batch_size=size)))
+            for size in stock_runtimes.BATCH_SIZES[name]
+        )
+    by_label = [{entry["label"]: entry["score"] for entry in row} for row in scores[0]]
+    return result | {"probabilities": pd.DataFrame(by_label, order).sort_index()[list(LABELS)].to_numpy()}
+
+
+def runtimes(model: Path, inputs: Texts, scratch: Path) -> dict[str, Result]:
+    interpreter = peer_python(
+        "onnxruntime", *(f"{name}=={version(name)}" for name in ("onnx", "openvino", "tokenizers"))
     )
+    if not (scratch / "model.onnx").exists():
+        apart(stock_export, model, scratch)
+    (scratch / "texts.json").write_text(json.dumps(inputs))
+    for name in stock_runtimes.RUNTIMES:
+        subprocess.run([interpreter, stock_runtimes.__file__, name, scratch], check=True, stdout=subprocess.DEVNULL)
+    return {name: json.loads((scratch / f"{name}.json").read_bytes()) for name in stock_runtimes.RUNTIMES}
+
+
+def stock_export(model: Path, folder: Path) -> None:
+    import torch
+
+    from hojae.encoder.checkpoints import load_classifier
+
+    checkpoint = load_classifier(model, attn_implementation="eager")
+    checkpoint.plain_tokenizer().save(str(folder / "tokenizer.json"))
+    example = checkpoint.tokenizer([HEADLINE, "보합"], padding=True, return_token_type_ids=True, return_tensors="pt")
+    any_size = dict.fromkeys(example, dict.fromkeys((0, 1), torch.export.Dim.AUTO))
+    torch.onnx.export(checkpoint.model, (), folder / "model.onnx", kwargs=dict(example), dynamic_shapes=any_size)
