@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hojae.corpus.build import build_corpus as build_corpus
     from hojae.corpus.crawl.run import crawl as crawl
     from hojae.data.errors import InputError as InputError
+    from hojae.data.funding import read_funding as read_funding
     from hojae.data.readers import read_bars as read_bars
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
@@ -63,6 +64,7 @@ _MODULES = {
     "pretrain_encoder": "pretrain.train",
     "publish": "hub.publish",
     "read_bars": "data.readers",
+    "read_funding": "data.funding",
     "read_labelled": "data.readers",
     "read_news": "data.readers",
     "resume_trading": "workflows.trade",

@@ -88,17 +88,10 @@ class Reader:
 
     def _nearest(self, title: str, candidates: list[str], special_tokens: int) -> str:
         """The top sentences that fit, in their own order. Where not even the first does, its end is cut."""
-        wanted = _pairs_in(title)
-
-        def likeness(sentence: str) -> float:
-            own = _pairs_in(sentence)
-            return len(own & wanted) / (len(own) + 20) ** 0.5  # a cosine that does not favour scraps
-
         candidates = [sentence[: self._longest] for sentence in dict.fromkeys(candidates)]
-        top = sorted(candidates, key=likeness, reverse=True)[:TOP_SENTENCES]
         room = self.limit - special_tokens - self._length(title)
         kept: list[str] = []
-        for sentence in top:
+        for sentence in most_like(title, candidates, TOP_SENTENCES):
             if room > 0 and ((length := self._length(sentence)) <= room or not kept):
                 kept.append(sentence)
                 room -= length
@@ -110,6 +103,17 @@ class Reader:
 
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in map(str.strip, _SENTENCE_END.split(text)) if sentence]
+
+
+def most_like(title: str, candidates: list[str], count: int) -> list[str]:
+    """The sentences that share most with the title, the nearest first."""
+    wanted = _pairs_in(title)
+
+    def likeness(sentence: str) -> float:
+        own = _pairs_in(sentence)
+        return len(own & wanted) / (len(own) + 20) ** 0.5  # a cosine that does not favour scraps
+
+    return sorted(candidates, key=likeness, reverse=True)[:count]
 
 
 def _pairs_in(text: str) -> set[tuple[str, str]]:
