@@ -38,7 +38,7 @@ def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: np.nd
     traces = [
         line(low, "Random traders, 95%", **band, showlegend=False),
         line(high, "Random traders, 95%", **band, fill="tonexty", fillcolor="rgba(31, 95, 191, 0.12)"),
-    ]
+    ] * bool((low < high).any())
     for name, equity in reversed(curves.items()):  # so that ours is drawn on top
         style: dict[str, Any] = {
             "line": {"color": _COLOURS[name], "width": 2 if name == "strategy" else 1.1},

@@ -9,7 +9,7 @@ from typing import Any
 from hojae.trading.backtest.charts import NAMES
 from hojae.trading.backtest.findings import HIGHEST_FEE
 from hojae.trading.backtest.history import History
-from hojae.trading.backtest.verdict import Verdict
+from hojae.trading.backtest.verdict import CONFIDENCE, Verdict
 from hojae.trading.policy.advice import MIN_TRADES
 from hojae.trading.policy.settings import Plan
 
@@ -106,8 +106,8 @@ def _sharpe(figures: dict[str, Any]) -> str:
         )
     return (
         f"The Sharpe ratio is {figures['sharpe']:.2f}, with a 95% interval of {low:.2f} to {high:.2f}. {luck} "
-        f"The confidence that it is beyond luck is {min(figures['edge_probability'], 0.99):.0%}"
-        f"{' or more' * (figures['edge_probability'] > 0.99)}; a yes needs 95%."
+        f"The confidence that it is beyond luck is {min(figures['edge_probability'], 0.999):.1%}"
+        f"{' or more' * (figures['edge_probability'] > 0.999)}; a yes needs {CONFIDENCE:.0%}."
     )
 
 

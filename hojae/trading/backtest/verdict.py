@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from hojae.trading.policy.advice import MIN_TRADES
 
-CONFIDENCE = 0.95
+CONFIDENCE = 0.99  # a false yes costs money, and a false "not proven" only time
+_RANDOM_BEATEN = 0.95
 
 
 class Verdict(NamedTuple):
@@ -63,9 +64,10 @@ def _why_idle(figures: dict[str, Any]) -> str:
     if figures["orders_too_small"]:
         return "Every order was too small for the market."
     if figures["signals"] and "never_aside" in figures:
+        anyway = figures["never_aside"]["total_return"]
         return (
             "It stood aside throughout, because its forecasts built no record of an edge after costs. "
-            f"Following them anyway turned 1 into {_multiple(figures['never_aside']['total_return'])}."
+            f"Following them anyway turned 1 into {_multiple(anyway)}{', which may be luck' * (anyway > 0)}."
         )
     return "No forecast was strong enough to open a trade."
 
@@ -73,11 +75,11 @@ def _why_idle(figures: dict[str, Any]) -> str:
 def _doubts(figures: dict[str, Any]) -> list[str]:
     beaten, tried = figures["random_traders"]["beaten"], figures["settings_tried"]
     lucky = figures["sharpe_interval"][0] <= 0
-    best_of = f"The best of the {tried:,} settings tried could do as well by luck."
+    best_of = f"The best of the {tried:,} settings tried" if tried > 1 else "A strategy with no edge"
     doubts = {
         f"It made only {figures['trades']} of the {MIN_TRADES} trades needed to judge.": figures["trades"] < MIN_TRADES,
         "Its Sharpe ratio cannot be told from zero.": lucky,
-        best_of if tried > 1 else "A few bars made the gain.": not lucky and figures["edge_probability"] < CONFIDENCE,
-        f"Of the random traders, {1 - beaten:.0%} did as well.": beaten < CONFIDENCE,
+        f"{best_of} could do as well by luck.": not lucky and figures["edge_probability"] < CONFIDENCE,
+        f"Of the random traders, {1 - beaten:.0%} did as well.": beaten < _RANDOM_BEATEN,
     }
     return [doubt for doubt, holds in doubts.items() if holds]
