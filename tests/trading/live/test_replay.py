@@ -83,6 +83,18 @@ def test_the_audit_of_those_cycles_sees_each_kind_of_failure(desk, tmp_path):
     assert all(audit.verdict()[name] for name in counts)
 
 
+def test_a_simulated_run_trades_on_paper_alone(market, priced, tmp_path, command, monkeypatch):
+    hojae.forecast(market(265, 0, 0)[0], tmp_path / "run", model="linear")
+    hojae.backtest(tmp_path / "run")
+    bars, _ = priced(20)
+    with open_world(tmp_path / "home", bars, bars.time[72]) as world:
+        monkeypatch.setattr("hojae.trading.live.session.Clock", lambda: world.clock)
+        line = f"trade run --once --url {world.urls['url']}"
+        assert "simulated data" in command(f"{line} --mode demo", status=2)
+        status = command(f"{line} --json")
+    assert (status["mode"], status["troubles"], status["last_decision"]["outcome"]) == ("paper", [], "flat")
+
+
 # The command, in a process that can reach the stand-ins alone.
 COMMAND = """
 import sys

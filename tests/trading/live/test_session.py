@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import hojae
-from benchmarks.loopback.bybit import KEY, SECRET
+from benchmarks.loopback.bybit import KEY, SECRET, Bybit
 from benchmarks.loopback.server import Reply, serve
 from hojae.trading.live.session import open_loop
-from hojae.trading.live.settings import TradeSettings
+from hojae.trading.live.settings import HOSTS, TradeSettings
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,16 @@ def test_modes_keep_separate_state_and_none_is_guessed(desk, command):
     paper, live = (command(f"status --mode {mode} --json") for mode in ("paper", "live"))
     assert (paper["position"]["side"], paper["running"]) == ("long", False)
     assert (live["position"]["side"], live["running"]) == ("short", True)
+
+
+def test_testnet_forecasts_from_the_real_markets_bars(desk, monkeypatch):
+    real = Bybit(desk.account)
+    with serve(real) as url:
+        monkeypatch.setitem(HOSTS, "live", url)
+        monkeypatch.setitem(HOSTS, "testnet", desk.world.urls["url"])
+        desk.script(0, 1).start(url=None).next_close()
+    assert (len(desk.sent), real.orders) == (1, [])
+    assert [any("kline" in asked.path for asked in host.asked) for host in (real, desk.bybit)] == [True, False]
 
 
 def test_history_lists_and_writes_every_kind(desk, command):
