@@ -19,11 +19,15 @@ def volatility(bars: pd.DataFrame) -> Columns:
     plain = np.exp(size - usual)
     levels = {half_life: np.log(decayed_mean(plain, half_life)) for half_life in _BLEND}
     level = sum(weight * levels[half_life] for half_life, weight in _BLEND.items())
-    volume = bars.volume.to_numpy()
+    volume, high, low = bars.volume.to_numpy(), np.log(bars.high.to_numpy()), np.log(bars.low.to_numpy())
+    spans = {window: (_highest(high, window) + _highest(-low, window)).clip(_QUIETEST) for window in (1, 3, 6, 42)}
     return {
-        "expected_range": level + coming,
+        "expected_range": np.exp(level + coming),  # with its logarithm, a linear model can follow the odds' curve
+        "log_expected_range": level + coming,
         "range": size - usual - level,
         **{f"range_{half_life}": average - level for half_life, average in levels.items()},
+        **{f"typical_range_{life}": decayed_mean(size - usual, life) - level for life in (2, 8, 32)},  # blind to spikes
+        **{f"span_{window}": np.log(span / window**0.5) - level for window, span in spans.items()},
         **{f"volume_surge_{span}": np.log1p(volume / decayed_mean(volume, span)) for span in (6, 42)},
     }
 
@@ -43,6 +47,7 @@ def returns(bars: pd.DataFrame) -> Columns:
     unit = _unit(bars)
     columns = {f"return_{lag}": (close - lagged(close, lag)) / unit / lag**0.5 for lag in (1, 2, 6, 18, 42, 180)}
     for window in (1, 6, 42):
+        columns[f"swing_{window}"] = np.abs(columns[f"return_{window}"])
         for name, distance in (
             ("below_high", _highest(high, window) - close),
             ("above_low", _highest(-low, window) + close),
