@@ -21,7 +21,7 @@ from hojae.trading.networks.recurrent import Fused, Recurrent
 
 _QUESTIONS = 3
 _HELD_OUT, _LONGEST_STRETCH = 6, 42  # every sixth stretch of so many bars, so that the newest are trained on too
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 6, 100, 400
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 6, 150, 400
 _TRUST = 0.3  # in a correction, before the held-out rows have spoken
 _OFTEN_MISSING = 0.02
 
@@ -114,7 +114,7 @@ class _Corrector(ABC):
 
 
 class LSTM(_Corrector):
-    lookback, _batch_size, _learning_rate = 5, 256, 0.005
+    lookback, _batch_size, _learning_rate = 5, 256, 0.01
 
     def _build(self, features: int, embedding: int) -> nn.Module:
         return _chart_reader(features)
@@ -175,7 +175,7 @@ class _Scored(nn.Module):
 
 
 def _chart_reader(features: int) -> Recurrent:
-    return Recurrent(features, _QUESTIONS, width=32, layers=1, dropout=0.1)
+    return Recurrent(features, _QUESTIONS, width=32, layers=1, dropout=0.3)
 
 
 def _split(features: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:

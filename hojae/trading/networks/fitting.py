@@ -1,6 +1,5 @@
 """The shared loop, for networks that fit in seconds and overfit as fast."""
 
-import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -51,9 +50,13 @@ def fit_network(
 ) -> None:
     """Leave `network` on the CPU, with the weights that did best on the rows held out; perhaps its first."""
     loop = Loop(TrainingSettings(precision="fp32", seed=seed), quiet=True)
-    least, best = loop.mean_loss(network, [held_out]), copy.deepcopy(network.state_dict())
+    least, best = loop.mean_loss(network, [held_out]), _weights(network)
     for _ in loop.train(network, batches, steps, learning_rate, report_every=-(-steps // _CHECKS)):
         if (loss := loop.mean_loss(network, [held_out])) < least:
-            least, best = loss, copy.deepcopy(network.state_dict())
+            least, best = loss, _weights(network)
     network.load_state_dict(best)
     network.cpu().eval()
+
+
+def _weights(network: nn.Module) -> dict[str, Tensor]:
+    return {name: tensor.clone() for name, tensor in network.state_dict().items()}

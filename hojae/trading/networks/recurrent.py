@@ -1,6 +1,5 @@
 """Networks that read rows in order. Each starts with outputs of zero."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -21,7 +20,7 @@ class Recurrent(nn.Module):
 
 
 class Fused(nn.Module):
-    """An LSTM reads the chart, and its state gates what is taken from the news: one headline means more in a storm."""
+    """An LSTM reads the chart, and its state scales what is taken from the news: a headline means more in a storm."""
 
     def __init__(self, chart: Recurrent, embedding: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -33,7 +32,7 @@ class Fused(nn.Module):
     def forward(self, sequences: Tensor, embeddings: Tensor) -> Tensor:
         """The outputs after the last step, to which the embeddings belong."""
         state = self.chart.states(sequences)[:, -1]
-        news = functional.gelu(self.news(self.dropout(embeddings))) * torch.sigmoid(self.gate(state))
+        news = functional.gelu(self.news(self.dropout(embeddings))) * (1 + self.gate(state))
         return self.chart.head(state) + self.head(news)
 
 

@@ -1,11 +1,12 @@
 """TabNet, from Arik and Pfister, "TabNet: Attentive Interpretable Tabular Learning", with pytorch-tabnet's defaults.
 
 Activations are laid out as ghost batch x feature x row. A ghost batch norm is then one call of the group norm's kernel,
-where a loop over the ghost batches would spend most of a step on calls.
+where a loop over the ghost batches would spend most of a step on calls. For the same reason, like layers keep their
+weights in one tensor.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,9 @@ from torch.nn import functional
 
 SPARSITY = 1e-3  # the weight of the masks' entropy in the loss
 _EPSILON = 1e-5
-_SHARED = _OWN = 2  # gated layers in a feature transformer
+_OWN = 2  # gated layers of a feature transformer, after the two that all share
+
+Norm = Callable[[Tensor], Tensor]
 
 
 class TabNet(nn.Module):
@@ -31,12 +34,12 @@ class TabNet(nn.Module):
         super().__init__()
         self._width, self._reuse, self._ghost_rows = width, reuse, ghost_rows
         self.input_norm = nn.BatchNorm1d(features, momentum=momentum / 2)
-        sizes = [features, *[2 * width] * (_SHARED - 1)]
-        self.shared = nn.ParameterList(_weight(size, 4 * width, gated=True) for size in sizes)
-        self.transformers = nn.ModuleList(_Transformer(2 * width, momentum) for _ in range(steps + 1))
-        self.attention = nn.ParameterList(_weight(width, features) for _ in range(steps))
-        self.attention_norms = nn.ModuleList(_GhostNorm(features, momentum) for _ in range(steps))
-        self.head = _weight(width, outputs)
+        self.shared = nn.ParameterList([_weights(4 * width, features, gain=2), _weights(4 * width, 2 * width, gain=2)])
+        self.own = _weights(steps + 1, _OWN, 4 * width, 2 * width, gain=2)
+        self.norms = _GhostNorms((steps + 1) * (len(self.shared) + _OWN), 4 * width, momentum)
+        self.attention = _weights(steps, features, width)
+        self.attention_norms = _GhostNorms(steps, features, momentum)
+        self.head = _weights(outputs, width)
 
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs, and the entropy of the masks: summed over the rows, averaged over the steps."""
@@ -49,15 +52,16 @@ class TabNet(nn.Module):
         return torch.cat(decisions) @ self.head.T, torch.stack(entropies).sum() / len(self.attention)
 
     def _decide(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        shared, (first, *transformers) = list(self.shared), self.transformers
-        state, prior = first(values, shared), values.new_ones(())
-        decision = entropy = values.new_zeros(())
-        for weight, norm, transformer in zip(self.attention, self.attention_norms, transformers, strict=True):
-            mask = sparsemax(prior * norm(_linear(weight, state[:, self._width :])))
-            entropy = entropy - (mask * (mask + 1e-15).log()).sum()
-            prior = prior * (self._reuse - mask)
-            state = transformer(mask * values, shared)
-            decision = decision + state[:, : self._width].relu()
+        first, *transformers = ([*self.shared, *own] for own in self.own)
+        prior, decision, entropy = values.new_ones(()), values.new_zeros(()), values.new_zeros(())
+        with self.norms.in_turn() as norm, self.attention_norms.in_turn() as attention_norm:
+            state = _transform(values, first, norm)[:, self._width :]
+            for attention, transformer in zip(self.attention, transformers, strict=True):
+                mask = sparsemax(prior * attention_norm(_linear(attention, state)))
+                entropy = entropy - (mask * (mask + 1e-15).log()).sum()
+                prior = prior * (self._reuse - mask)
+                decided, state = _transform(mask * values, transformer, norm).chunk(2, dim=1)
+                decision = decision + decided.relu()
         return decision.mT.flatten(0, 1), entropy
 
 
@@ -76,55 +80,56 @@ def sparsemax(scores: Tensor) -> Tensor:
     return torch.addcmul(kept, support, (1 - kept.sum(1, keepdim=True)) / count).relu()
 
 
-class _Transformer(nn.Module):
-    def __init__(self, width: int, momentum: float) -> None:
-        super().__init__()
-        self.own = nn.ParameterList(_weight(width, 2 * width, gated=True) for _ in range(_OWN))
-        self.norms = nn.ModuleList(_GhostNorm(2 * width, momentum) for _ in range(_SHARED + _OWN))
-
-    def forward(self, values: Tensor, shared: Sequence[Tensor]) -> Tensor:
-        for depth, (weight, norm) in enumerate(zip([*shared, *self.own], self.norms, strict=True)):
-            gated = functional.glu(norm(_linear(weight, values)), dim=1)
-            values = (values + gated) * 0.5**0.5 if depth else gated
-        return values
-
-
-class _GhostNorm(nn.Module):
+class _GhostNorms(nn.Module):
     running_mean: Tensor
     running_var: Tensor
 
-    def __init__(self, width: int, momentum: float) -> None:
+    def __init__(self, count: int, width: int, momentum: float) -> None:
         super().__init__()
-        self._momentum = momentum
-        self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
-        self.register_buffer("running_mean", torch.zeros(width))
-        self.register_buffer("running_var", torch.ones(width))
+        self._width, self._momentum = width, momentum
+        self.weight, self.bias = nn.Parameter(torch.ones(count * width)), nn.Parameter(torch.zeros(count * width))
+        self.register_buffer("running_mean", torch.zeros(count * width))
+        self.register_buffer("running_var", torch.ones(count * width))
 
-    def forward(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return functional.batch_norm(
-                values, self.running_mean, self.running_var, self.weight, self.bias, eps=_EPSILON
-            )
-        ghosts, width, rows = values.shape
-        normed, means, scales = torch.native_group_norm(
-            values, self.weight, self.bias, ghosts, width, rows, width, _EPSILON
-        )
-        with torch.no_grad():  # as if the ghost batches had come one after another
-            shares, left = _shares(ghosts, self._momentum).to(means), (1 - self._momentum) ** ghosts
-            self.running_mean.addmv_(means.T, shares, beta=left)
-            self.running_var.addmv_((scales**-2 - _EPSILON).T, shares, beta=left, alpha=rows / max(rows - 1, 1))
-        return normed
+    @contextmanager
+    def in_turn(self) -> Iterator[Norm]:
+        """Yield a function that applies the next norm at each call."""
+        tensors, seen = (self.running_mean, self.running_var, self.weight, self.bias), []
+        turns = zip(*(tensor.split(self._width) for tensor in tensors), strict=True)
+
+        def norm(values: Tensor) -> Tensor:
+            mean, variance, weight, bias = next(turns)
+            if not self.training:
+                return functional.batch_norm(values, mean, variance, weight, bias, eps=_EPSILON)
+            ghosts, width, rows = values.shape
+            normed, means, scales = torch.native_group_norm(values, weight, bias, ghosts, width, rows, width, _EPSILON)
+            seen.append((means, scales, rows))
+            return normed
+
+        yield norm
+        if self.training:
+            means, scales, (rows, *_) = zip(*seen, strict=True)
+            self._track(torch.cat(means, 1).detach(), torch.cat(scales, 1).detach(), rows)
+
+    def _track(self, means: Tensor, scales: Tensor, rows: int) -> None:
+        """As if the ghost batches had come one after another."""
+        kept, ages = 1 - self._momentum, torch.arange(len(means)).flip(0).to(means)
+        shares, left = self._momentum * kept**ages, kept ** len(means)
+        self.running_mean.addmv_(means.T, shares, beta=left)
+        self.running_var.addmv_((scales**-2 - _EPSILON).T, shares, beta=left, alpha=rows / max(rows - 1, 1))
 
 
-@cache
-def _shares(ghosts: int, momentum: float) -> Tensor:
-    return momentum * (1 - momentum) ** torch.arange(ghosts - 1, -1, -1, dtype=torch.float64)
+def _transform(values: Tensor, weights: list[Tensor], norm: Norm) -> Tensor:
+    for depth, weight in enumerate(weights):
+        gated = functional.glu(norm(_linear(weight, values)), dim=1)
+        values = (values + gated) * 0.5**0.5 if depth else gated
+    return values
 
 
 def _linear(weight: Tensor, values: Tensor) -> Tensor:
     return torch.bmm(weight.expand(len(values), -1, -1), values)
 
 
-def _weight(inputs: int, outputs: int, gated: bool = False) -> nn.Parameter:
-    """Xavier's normal, at pytorch-tabnet's gains."""
-    return nn.Parameter(torch.randn(outputs, inputs) * ((2 if gated else 1) / inputs**0.5) ** 0.5)
+def _weights(*shape: int, gain: float = 1) -> nn.Parameter:
+    """Xavier's normal, as pytorch-tabnet scales it. The last dimension is the inputs'."""
+    return nn.Parameter(torch.randn(shape) * (gain / shape[-1] ** 0.5) ** 0.5)
