@@ -7,8 +7,10 @@ from typer import Argument, Exit, Option
 
 import hojae
 from hojae.data.command import AsJson, Zone, new_app, show
+from hojae.data.labels import EXAMPLE_MAP
 from hojae.retrieval.settings import RANKERS
 from hojae.trading.forecast.settings import AUDIT_CUTS, CHART_SETS, MODELS, ForecastSettings
+from hojae.trading.panel.settings import PanelSettings
 
 Symbol = Annotated[str | None, Option(help="Which market, if the bars hold several.")]
 PluginFile = Annotated[Path | None, Option(help="A Python file that defines your own model, features or labels.")]
@@ -40,12 +42,18 @@ def forecast(
     silence_days: Annotated[
         float, Option(help="Days without an item after which the feed counts as down.")
     ] = ForecastSettings.silence_days,
+    top_sentences: Annotated[
+        int, Option(help="Score so many sentences of each body, those most like its title, and average with the title.")
+    ] = ForecastSettings.top_sentences,
     ablate: Annotated[bool, Option("--ablate", help="Also test what each group of features adds, by model.")] = False,
     ablate_models: Annotated[str, Option(help="The models of the ablation, beside --model.")] = ",".join(
         ForecastSettings.ablate_models
     ),
     plugin: PluginFile = None,
     sentiment: Annotated[str | None, Option(help="The classifier for the news.  [default: the default model]")] = None,
+    model_labels: Annotated[
+        str | None, Option(help=f"What that classifier's labels mean, if it does not say: {EXAMPLE_MAP}.")
+    ] = None,
     embedder: Annotated[str | None, Option(help="The embedder for the news.  [default: a multilingual MiniLM]")] = None,
     seed: Annotated[int, Option(help="Of the models and rankers.")] = ForecastSettings.seed,
     symbol: Symbol = None,
@@ -92,6 +100,26 @@ def audit(
     show(result if as_json else result | {"leaks": leaks}, as_json)
     if not result["passed"]:
         raise Exit(1)
+
+
+@commands.command()
+def panel(
+    file: Annotated[Path, Argument(help="Bars of many stocks or coins, with a symbol column.")],
+    out: Out,
+    models: Annotated[str, Option(help="Which to fit.")] = ",".join(PanelSettings.models),
+    start: Annotated[str | None, Option("--from", help="The test's first date, UTC.  [default: the last 15%]")] = None,
+    period: Annotated[str | None, Option(help="Merge the bars into longer ones, such as 1d.")] = None,
+    cost: Annotated[float, Option(help="Of the value traded, each way.")] = PanelSettings.cost,
+    seed: Annotated[int, Option(help="Of the LSTMs.")] = PanelSettings.seed,
+    tz: Zone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Forecast many assets' mean return as one of 11 ordered classes, and trade it.
+
+    \b
+    Example: hojae panel sp500-daily.csv --out study
+    """
+    show(hojae.panel(file, out, models=models, start=start, period=period, cost=cost, seed=seed, tz=tz), as_json)
 
 
 def _with_interval(row: dict[str, Any], name: str) -> str:

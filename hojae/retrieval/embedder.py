@@ -53,10 +53,10 @@ class Embedder:
         self.name = str(folder.resolve()) if Path(named).expanduser().is_dir() else str(named)  # loads it again
         self.provenance = Provenance.of(folder)
         self.content_hash = digest(*_files(folder))
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.precision = best_precision(self._device)
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.precision = best_precision(self.device)
         dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
-        self._model = load_model(folder).to(self._device, dtype).eval()
+        self._model = load_model(folder).to(self.device, dtype).eval()
         self.width: int = self._model.get_embedding_dimension()
         self._one_caller = threading.Lock()
 
@@ -74,12 +74,12 @@ class Embedder:
             self._one_caller,
             torch.inference_mode(),
             progress("Embedding", len(rows) - 1, show=len(rows) > _WORTH_A_BAR) as advance,
-            reusing_memory(self._device) if len(rows) > _WORTH_A_BAR else nullcontext(),
+            reusing_memory(self.device) if len(rows) > _WORTH_A_BAR else nullcontext(),
         ):
             for start in range(1, len(distinct), _TEXTS_AT_ONCE):
                 prompt = self._model.prompts.get(role) or None
                 features = self._model.preprocess(distinct[start : start + _TEXTS_AT_ONCE], prompt=prompt)
-                for places, batch in _unpadded(features, self._device):
+                for places, batch in _unpadded(features, self.device):
                     pooled = self._model(batch)["sentence_embedding"].float().cpu().numpy()
                     vectors[start + places] = pooled / np.linalg.norm(pooled, axis=1, keepdims=True).clip(1e-12)
                     advance(len(set(places)))

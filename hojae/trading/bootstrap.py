@@ -1,16 +1,17 @@
 """Intervals for figures of a time series, whose neighbouring bars are not independent."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
 _RESAMPLES = 2_000
-_BLOCK = 42  # bars: a week
+_BLOCK = 42  # bars: a week of 4-hour ones; a very long series, of finer bars, gets longer blocks
 
 
 def resampled_means(values: np.ndarray) -> np.ndarray:
     """The column means of many circular block resamples of the rows, one resample to a row."""
-    block = max(1, min(_BLOCK, len(values) // 10))
+    block = max(1, min(max(_BLOCK, isqrt(len(values)) // 4), len(values) // 10))
     sums = np.concatenate([np.zeros_like(values[:1]), values, values[: block - 1]]).cumsum(0)
     block_means = (sums[block:] - sums[:-block]) / block
     starts = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values) // block))

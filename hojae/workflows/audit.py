@@ -34,8 +34,7 @@ def audit(
     """
     check_range("cuts", cuts, 1, below=10_000)
     saved, own = read_run(run), Plugin.of(plugin, **parts)
-    required = saved.manifest["text_models"]
-    text_models = CachedTextModels(sentiment, embedder, required, cache=False) if required else None
+    text_models = CachedTextModels.of(saved, sentiment, embedder, cache=False)
     study = study_of(saved, own, text_models, rescore=True)
     study.features = study.maker.table(study.history, study.groups)
     leaks = find_leaks(study, saved.given, cuts)

@@ -54,7 +54,7 @@ def forecast(
     columns = None if extra is None or (isinstance(extra, list | tuple) and not extra) else read_extra(extra, tz)
     given, step, settings = settle(read_bars(bars, tz), items, settings, own)
 
-    text_models = None if items is None else CachedTextModels(sentiment, embedder)
+    text_models = None if items is None else CachedTextModels(settings, sentiment, embedder)
     study = Study(given, step, settings, own, items, text_models, columns)
     study.walk()
     return save_study(study, given, as_path(out))
@@ -76,7 +76,6 @@ def resume(
     model, features and labels, are your own code, if the run had any.
     """
     saved = read_run(run)
-    required = saved.manifest["text_models"]
-    text_models = CachedTextModels(sentiment, embedder, required, cache=until is None) if required else None
+    text_models = CachedTextModels.of(saved, sentiment, embedder, cache=until is None)
     moment = None if until is None else parse_moment("until", str(until))
     return load_study(saved, Plugin.of(plugin, **parts), text_models, moment)

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from hojae.data.cache import cache_folder
 from hojae.data.errors import InputError
 from hojae.data.storage import PathLike
 from hojae.hub.cards import Provenance
+from hojae.inference.texts import most_like, sentences
+from hojae.trading.forecast.saved import Run
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.workflows.sentiment import Sentiment
 
 if TYPE_CHECKING:
@@ -30,16 +33,23 @@ class CachedTextModels:
 
     def __init__(
         self,
+        settings: ForecastSettings,
         sentiment: PathLike | Sentiment | None = None,
         embedder: "PathLike | Embedder | None" = None,
         required: dict[str, dict[str, Any]] | None = None,
         cache: bool = True,
     ) -> None:
         self._given: dict[str, Any] = {"sentiment": sentiment, "embedder": embedder}
-        self._required, self._cache = required or {}, cache
+        self._settings, self._required, self._cache = settings, required or {}, cache
         self.identities: dict[str, dict[str, Any]] = {}
         if "sentiment" in self._required:
             _ = self._sentiment  # refused now, not when the next headline comes
+
+    @classmethod
+    def of(cls, run: Run, sentiment: Any, embedder: Any, cache: bool) -> Self | None:
+        """Those of a saved run, if it read any news."""
+        required = run.manifest["text_models"]
+        return cls(run.settings, sentiment, embedder, required, cache) if required else None
 
     @property
     def provenance(self) -> Provenance:
@@ -50,7 +60,10 @@ class CachedTextModels:
         def compute(texts: pd.DataFrame) -> np.ndarray:
             return self._sentiment.score(texts.title, texts.body)[["bullish", "bearish"]].to_numpy(float)
 
-        return self._through_cache(self._sentiment.classifier, news, compute, np.empty((0, 2)))
+        count = self._settings.top_sentences
+        texts = _apart(news, count) if count else news.reset_index(drop=True)
+        scores = self._through_cache(self._sentiment.classifier, texts, compute, np.empty((0, 2)))
+        return pd.DataFrame(scores).groupby(texts.index).mean().to_numpy()
 
     def embed(self, news: pd.DataFrame) -> np.ndarray:
         def compute(texts: pd.DataFrame) -> np.ndarray:
@@ -60,7 +73,7 @@ class CachedTextModels:
 
     @cached_property
     def _sentiment(self) -> Sentiment:
-        sentiment = Sentiment.load(self._place("sentiment"))
+        sentiment = Sentiment.load(self._place("sentiment"), labels=self._settings.model_labels)
         self._identify("sentiment", sentiment.classifier, str(sentiment.classifier.folder))
         return sentiment
 
@@ -78,6 +91,8 @@ class CachedTextModels:
             return self._given[kind]
         place = Path(self._required[kind]["place"])
         if place.is_absolute() and not place.exists():
+            if self._required[kind]["is_default"]:  # it went with the cache, and can be built again
+                return None
             raise InputError(f"the run's {kind} model was in {place}, which is gone; say where it is with --{kind}")
         return self._required[kind]["place"]
 
@@ -90,6 +105,7 @@ class CachedTextModels:
         self.identities[kind] = {
             "content_hash": model.content_hash,
             "place": place,
+            "is_default": self._given[kind] is None,
             "provenance": asdict(model.provenance),
         }
 
@@ -101,13 +117,22 @@ class CachedTextModels:
         if not self._cache:
             return compute(news)
         # The version too, since it decides how a long text is shortened.
-        name = f"{type(model).__name__.lower()}-{model.content_hash[:32]}-{model.precision}-{__version__}.sqlite"
-        path = cache_folder() / "texts" / name
+        parts = [type(model).__name__.lower(), model.content_hash[:32], model.device, model.precision, __version__]
+        path = cache_folder() / "texts" / f"{'-'.join(map(str, parts))}.sqlite"
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             return np.frombuffer(_remembered(path, news, compute), empty.dtype).reshape(len(news), -1)
         except sqlite3.DatabaseError as error:
             raise InputError(f"the cache {path} cannot be used ({error}); delete it") from None
+
+
+def _apart(news: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Each item's title and the sentences most like it, as texts of their own, indexed by the item's place."""
+    chosen = []
+    for title, body in zip(news.title.tolist(), news.body.tolist(), strict=True):
+        first, *rest = dict.fromkeys([title, *sentences(body)] if title else sentences(body))
+        chosen.append([first, *most_like(first, rest, count)])
+    return pd.Series(chosen, dtype=object).explode().to_frame("title").assign(body="")
 
 
 def _remembered(path: Path, news: pd.DataFrame, compute: Callable[[pd.DataFrame], np.ndarray]) -> bytearray:

@@ -1,11 +1,17 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import hojae
+from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.simulated import simulate
+from hojae.workflows import demo
+from hojae.workflows.forecasting import resume
+from hojae.workflows.text_models import CachedTextModels
 
 TONES = np.random.default_rng(0).integers(-1, 2, 1500)
 BARS, TIMES = simulate(TONES, 0.6, seed=0)
@@ -50,3 +56,86 @@ def test_other_text_after_t_changes_nothing_up_to_t(sentiment, tmp_path):
 def test_news_that_misses_the_bars_is_refused(tmp_path):
     with pytest.raises(hojae.InputError, match="misses the bars"):
         hojae.forecast(BARS, tmp_path / "run", news=NEWS.assign(time=TIMES + pd.Timedelta(days=999)))
+
+
+@pytest.fixture
+def scored(monkeypatch, tmp_path):
+    """The titles that reach the classifier, starting from an empty cache."""
+    titles, score = [], hojae.Sentiment.score
+    monkeypatch.setenv("HOJAE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(hojae.Sentiment, "score", lambda own, *texts: titles.extend(texts[0]) or score(own, *texts))
+    return titles
+
+
+def test_a_text_is_scored_once_but_again_by_an_audit_or_a_replay(sentiment, scored, tmp_path):
+    bars, runs = BARS[:1200], []
+    for _ in range(2):
+        runs.append(hojae.forecast(bars, tmp_path / "run", news=NEWS, sentiment=sentiment, model="linear"))
+    assert sorted(scored) == sorted(NEWS.title.unique())
+    assert runs[0] == runs[1]
+
+    for until, count in ((None, 0), (bars.time[1000], 10)):
+        scored.clear()
+        study = resume(tmp_path / "run", sentiment=sentiment, until=until)
+        known = len(study.bars)
+        assert len(study.extend(BARS[: 4 * known + 40], hojae.read_news(NEWS))) == 10
+        assert len(scored) == count
+    assert hojae.audit(tmp_path / "run", sentiment=sentiment, cuts=1)["passed"]
+    assert len(scored) > 300
+
+
+def test_the_top_sentences_are_those_like_the_title(sentiment, scored):
+    title, near, far = "비트코인 시세 보합", "비트코인 시세 급등.", "오늘 날씨는 맑고 급락."
+    news = pd.DataFrame({"title": [title, "", far], "body": [f"{far} {near}", f"{title}\n{far} {near}", ""]}, [7, 7, 3])
+    made = CachedTextModels(ForecastSettings(top_sentences=1), sentiment).score(news)
+    assert sorted(scored) == sorted([title, near, far])
+    plain = sentiment.score([title, near, far])[["bullish", "bearish"]].to_numpy()
+    np.testing.assert_allclose(made, [plain[:2].mean(0), plain[:2].mean(0), plain[2]])
+
+
+@pytest.mark.slow
+def test_a_run_refuses_another_classifier_and_finds_its_own_once_moved(classifier, tmp_path):
+    shutil.copytree(classifier, tmp_path / "model")
+    hojae.forecast(BARS[:1200], tmp_path / "run", news=NEWS, sentiment=tmp_path / "model", model="linear")
+    (tmp_path / "model").rename(tmp_path / "moved")
+    with pytest.raises(hojae.InputError, match="is gone; say where it is with --sentiment"):
+        resume(tmp_path / "run")
+    other = resume(tmp_path / "run", sentiment=tmp_path / "moved").text_models._sentiment
+    other.classifier.content_hash = "0" * 64
+    with pytest.raises(hojae.InputError, match="name the right one"):
+        resume(tmp_path / "run", sentiment=other)
+
+
+@pytest.mark.slow
+def test_embeddings_reach_the_fusion_network_and_the_audit(sentiment, pretrained, tmp_path):
+    models = {"sentiment": sentiment, "embedder": pretrained("bert")}
+    hojae.forecast(BARS[:1200], tmp_path / "run", news=NEWS, model="fusion", similar_news=True, **models)
+    features = json.loads((tmp_path / "run/hojae.json").read_text())["features"]
+    assert (len(features["embeddings"]), "novelty" in features["similar_news"]) == (256, True)
+    assert hojae.audit(tmp_path / "run", cuts=2)["passed"]
+
+
+def test_the_audit_command_names_the_column_that_leaks(command):
+    BARS[:1200].to_csv("bars.csv", index=False)
+    code = "def features(bars, news):\n    return {'calm': bars.volume, 'peek': bars.volume.shift(%d)}\n"
+    Path("mine.py").write_text(code % 1)
+    assert "+own" in command(
+        "forecast --bars bars.csv --plugin mine.py --model linear --ablate --ablate-models linear --out run"
+    )
+    assert command("audit run --plugin mine.py --cuts 2 --json")["passed"]
+    assert "give --plugin" in command("audit run", status=2)
+
+    Path("mine.py").write_text(code % -1)
+    command("forecast --bars bars.csv --plugin mine.py --model linear --out run")
+    assert [leak["column"] for leak in command("audit run --plugin mine.py --cuts 2 --json", status=1)["leaks"]] == [
+        "peek"
+    ]
+
+
+@pytest.mark.slow
+def test_the_demo_runs_every_stage(command, classifier, monkeypatch):
+    monkeypatch.setattr("hojae.workflows.default_model.default_model", lambda: classifier)
+    monkeypatch.setattr(demo, "_PRETRAINING_STEPS", 2)
+    monkeypatch.setattr(demo, "_SIMULATED_BARS", 600)
+    assert "for buy-and-hold" in command("demo")
+    assert "simulated" in Path("hojae-demo/run/report.html").read_text("utf-8")

@@ -21,7 +21,8 @@ def read_extra(sources: Source | Sequence[Source], tz: str | None = None) -> pd.
     A value is known at its row's known_at, or else at its time; for a bare date, at the end of that day. A table
     with an open and a close holds bars, whose time is their open, so each row is known one step later.
     """
-    tables = [_read(source, tz) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+    several = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
+    tables = [_read(source, tz) for source in several]
     names = pd.Index([name for table in tables for name in table.columns[1:]])
     if names.has_duplicates:
         raise InputError(f"two extra columns are named {names[names.duplicated()][0]!r}; rename one")

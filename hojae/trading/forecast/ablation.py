@@ -25,7 +25,8 @@ def ablate(study: Study) -> tuple[list[dict[str, Any]], pd.DataFrame]:
     tables = _tables(study, any(reads_embeddings(model, study.plugin) for model in models))
     rows = []
     for model in models:
-        used, before = [], None
+        used: list[pd.DataFrame] = []
+        before = None
         for group in (group for group in _ORDER if group in tables):
             added = tables[group]
             if group == "sentiment" and reads_embeddings(model, study.plugin):

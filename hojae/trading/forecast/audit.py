@@ -12,7 +12,7 @@ from hojae.data.terminal import progress
 from hojae.trading.bars import merge
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.history import TEXT, between
-from hojae.trading.forecast.labels import LABELS, NEITHER, UNKNOWN, next_outcomes
+from hojae.trading.forecast.labels import LABELS, UNKNOWN, next_outcomes
 from hojae.trading.forecast.run import Study
 from hojae.trading.forecast.walk import Fold
 
@@ -73,7 +73,7 @@ def _feature_leaks(study: Study, other: Study, row: int, change: str) -> Iterato
             continue
         before = study.features.loc[start:row, study.maker.columns[group]]
         moved = ~np.isclose(made.reindex(columns=before.columns), before, rtol=1e-6, atol=1e-12, equal_nan=True)
-        for place in np.flatnonzero(moved.any(0)):
+        for place in np.flatnonzero(moved.any(0)).tolist():
             at = study.bars.end[start + moved[:, place].argmax()]
             yield Leak(before.columns[place], f"its value at {_when(at)} changes {cut}")
 
@@ -165,13 +165,15 @@ def _label_leaks(study: Study, random: np.random.Generator) -> Iterator[Leak]:
 
     known = outcomes.index[outcomes != UNKNOWN]
     boldest = (bars.close / bars.open - 1).abs()[known].nlargest(_LABEL_PROBES // 4).index
+    if_still = set()
     for row in [*boldest, *random.choice(known, _LABEL_PROBES - len(boldest))]:
         at = _when(bars.end[row])
-        if outcome(row, row, None) not in (NEITHER, UNKNOWN):
-            yield Leak("label", f"at {at} it is long or short even if the price never moves again: it tells the past")
+        if_still.add(outcome(row, row, None))
+        if len(if_still - {UNKNOWN}) > 1:
+            yield Leak("label", "it differs from bar to bar even if the price never moves again, so it tells the past")
             return
         if outcome(row, row + 1, random) != outcomes[row]:
-            yield Leak("label", f"at {at} it depends on more than the next bar, so it is fitted on before it is known")
+            yield Leak("label", f"at {at} it needs more than the next bar, so it is fitted on before it is known")
             return
 
 

@@ -28,7 +28,7 @@ _MOST_IMPORTANT = 10  # features among the figures; the file has all
 def save_study(study: Study, given: pd.DataFrame, out: Path) -> dict[str, Any]:
     """Write a study that has walked, and return its figures. `given` are the bars that it was made from."""
     forecasts, bundle, history = study.forecasts, study.bundles[-1], study.history
-    figures = skill(forecasts) | {"simulated": study.simulated}
+    figures: dict[str, Any] = skill(forecasts) | {"simulated": study.simulated}
     if study.uses_news:
         counts = study.features.news_count.iloc[-len(forecasts) :]
         figures["bars_with_feed"], figures["bars_with_news"] = int(counts.notna().sum()), int((counts > 0).sum())
@@ -121,7 +121,7 @@ def load_study(run: Run, plugin: Plugin, text_models: TextModels | None, until: 
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         stem = name.removesuffix("_interval")
         flat |= {name: value} if stem == name else {f"{stem}_low": value[0], f"{stem}_high": value[1]}

@@ -15,9 +15,10 @@ from hojae.trading.forecast.history import TEXT, History, TextModels, between, i
 from hojae.trading.forecast.labels import next_outcomes
 from hojae.trading.forecast.models import Maker, built_in
 from hojae.trading.forecast.plugin import Plugin
-from hojae.trading.forecast.settings import OWN, ForecastSettings, parse_period
+from hojae.trading.forecast.settings import OWN, ForecastSettings
 from hojae.trading.forecast.table import Features
 from hojae.trading.forecast.walk import Fold, first_decision, fit_folds, forecast_folds, schedule
+from hojae.trading.options import parse_period
 from hojae.trading.simulated import SIMULATED
 
 _BARRIER = 0.0075  # CBITS's, for its period

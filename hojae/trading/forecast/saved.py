@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from hojae.data.storage import PathLike, as_path, check_intact
-from hojae.trading.forecast.settings import ForecastSettings, parse_period
+from hojae.trading.forecast.settings import ForecastSettings
+from hojae.trading.options import parse_period
 from hojae.trading.simulated import SIMULATED
 
 

@@ -1,17 +1,15 @@
 """What a forecast is told."""
 
-import re
 from dataclasses import dataclass
-from datetime import timedelta
 
-from hojae.data.errors import InputError, check_choice, check_range
+from hojae.data.errors import check_choice, check_range
 from hojae.retrieval.settings import RANKERS
+from hojae.trading.options import parse_names, parse_period
 
 MODELS = ("xgboost", "linear", "lstm", "tabnet", "fusion", "ensemble")
 OWN = "own"  # stands for a user's model
 CHART_SETS = ("volatility", "seasonality", "returns", "finer", "indicators", "cbits", "birp")
 AUDIT_CUTS = 6
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +24,8 @@ class ForecastSettings:
     symbol: str | None = None  # needed when the bars hold several
     chart: tuple[str, ...] = CHART_SETS[:5]
     silence_days: float = 3  # without an item for so long, the news feed counts as down
+    model_labels: str | None = None  # what the classifier's labels mean, if it does not say
+    top_sentences: int = 0  # of a body, those most like the title, to be scored beside it
     votes: str | None = None  # the ranker of similar past charts
     similar_news: bool = False
     ablate: bool = False
@@ -35,11 +35,7 @@ class ForecastSettings:
     def __post_init__(self) -> None:
         check_choice("model", self.model, MODELS + (OWN,) * (self.model == OWN))
         for field, choices in (("chart", CHART_SETS), ("ablate_models", MODELS)):
-            given = getattr(self, field)
-            names = tuple(dict.fromkeys(given.replace(",", " ").split() if isinstance(given, str) else given))
-            for name in names or [""]:
-                check_choice(field, name, choices)
-            object.__setattr__(self, field, names)
+            object.__setattr__(self, field, parse_names(field, getattr(self, field), choices))
         if self.period is not None:
             parse_period(self.period)
         if self.votes is not None:
@@ -47,12 +43,5 @@ class ForecastSettings:
         check_range("barrier", self.barrier, 1e-5, below=0.5)
         check_range("refit_days", self.refit_days, 1, below=50_000)
         check_range("silence_days", self.silence_days, 0.01, below=50_000)
+        check_range("top_sentences", self.top_sentences, 0, below=1_000)
         check_range("seed", self.seed, 0, below=2**31)
-
-
-def parse_period(period: str) -> timedelta:
-    # Exchanges write a month as 1M, so that letter alone is not lowered.
-    found = re.fullmatch(r"([1-9]\d{0,3}) ?([a-z]+)", str(period).translate(str.maketrans("HDW", "hdw")))
-    if not found or found[2] not in _SECONDS:
-        raise InputError(f"period is {period!r}; write it as 30m, 4h, 1d or 1w")
-    return timedelta(seconds=int(found[1]) * _SECONDS[found[2]])

@@ -12,7 +12,8 @@ from hojae.trading.features import extra, market, news, papers
 from hojae.trading.features.series import Columns
 from hojae.trading.forecast.history import History
 from hojae.trading.forecast.plugin import Plugin
-from hojae.trading.forecast.settings import ForecastSettings, parse_period
+from hojae.trading.forecast.settings import ForecastSettings
+from hojae.trading.options import parse_period
 
 if TYPE_CHECKING:
     from hojae.retrieval.retriever import Retriever
