@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from hojae.data.errors import InputError
+from hojae.data.times import parse_zone
 from hojae.feeds.clock import Clock
 from hojae.feeds.exchange import Exchange
 from hojae.feeds.news import name_of
@@ -31,6 +32,7 @@ _PATIENCE = 120  # seconds for a running loop to close its position
 
 def check_tradable(plan: Plan, simulated: bool, settings: TradeSettings) -> None:
     """Everything that can be refused before a model is loaded or a request is made."""
+    parse_zone(settings.tz)
     if (mode := settings.mode) == "paper":
         return
     for refused, problem in (

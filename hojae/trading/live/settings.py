@@ -5,7 +5,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hojae.data.errors import InputError, check_choice, check_range
-from hojae.data.times import parse_zone
 from hojae.feeds.settings import COINNESS, check_address, check_feeds, is_loopback
 
 HOSTS = {
@@ -43,7 +42,6 @@ class TradeSettings:
         check_feeds(self.feeds)
         files = [self.extra] if isinstance(self.extra, str | Path) else self.extra
         object.__setattr__(self, "extra", tuple(map(str, files)))
-        parse_zone(self.tz)
         check_address(self.url)
         check_address(self.coinness_url)
         check_range("poll", self.poll, 1, below=3601)
