@@ -88,7 +88,7 @@ def test_news_counts_once_known_and_no_news_is_not_no_feed():
 
 
 def test_extra_series_count_from_when_they_are_known(tmp_path):
-    (tmp_path / "chain.csv").write_text("date,addresses,fees\n2024-01-01,5,\n2024-01-02,6,7\n")
+    (tmp_path / "chain.csv").write_text(",date,addresses,fees,remark\n0,2024-01-01,5,n/a,ok\n1,2024-01-02,6,7,ok\n")
     funding = pd.DataFrame({"time": START + pd.to_timedelta([8, 8.001], "h"), "symbol": "BTC", "rate": [1, 2]})
     dominance = pd.DataFrame({"time": START + pd.to_timedelta([0, 8, 16], "h"), "open": 50, "close": [51, 52, 53]})
     made = pd.DataFrame(latest(rising(12), read_extra([tmp_path / "chain.csv", funding, dominance], "UTC")))
@@ -105,7 +105,7 @@ def test_extra_series_count_from_when_they_are_known(tmp_path):
 
 @pytest.mark.parametrize(
     ("columns", "message"),
-    [({}, "only times"), ({"rate": ["1", "high"]}, "high"), ({"rate": 1, "symbol": ["A", "B"]}, "second symbol")],
+    [({}, "no numbers"), ({"rate": ["1", "high"]}, "high"), ({"rate": 1, "symbol": ["A", "B"]}, "second symbol")],
 )
 def test_a_bad_extra_table_is_explained(columns, message):
     with pytest.raises(InputError, match=message):

@@ -12,7 +12,8 @@ from hojae.data.times import read_times, time_cells
 from hojae.trading.bars import step_of
 from hojae.trading.features.series import Columns
 
-_NOT_VALUES = {key for name in ("time", "known_at", "symbol") for key in HEADERS[name].split()}
+_NOT_VALUES = {key for name in ("time", "known_at", "symbol") for key in HEADERS[name].split()} | {""}
+_MISSING = ("", "nan", "na", "n/a", "null")
 
 
 def read_extra(sources: Source | Sequence[Source], tz: str | None = None) -> pd.DataFrame:
@@ -48,10 +49,13 @@ def _read(source: Source, tz: str | None) -> pd.DataFrame:
         known_at = known_at.clip(lower=times.start + step_of(times.start.drop_duplicates().sort_values()))
     if (symbols := table.find("symbol")) is not None:
         table.refuse(symbols, symbols != symbols.iloc[0], "is a second symbol; give each one a column of its own")
-    columns = {str(name): cells for name, cells in table.cells.items() if header_key(name) not in _NOT_VALUES}
-    if not columns:
-        raise InputError(f"{table.name} has only times; add a column of numbers")
     # A series that is reported less often than its neighbours has empty cells, so each is read by itself.
-    filled = {name: cells[as_text(cells) != ""] for name, cells in columns.items()}
+    filled = {
+        str(name): cells[~as_text(cells).str.lower().isin(_MISSING)]
+        for name, cells in table.cells.items()
+        if header_key(name) not in _NOT_VALUES and as_text(cells).str.contains(r"\d").any()
+    }
+    if not filled:
+        raise InputError(f"{table.name} has no numbers beside its times; add a column of them")
     numbers = [read_numbers(Table(table.name, cells.to_frame()), {name: cells}) for name, cells in filled.items()]
     return pd.concat([known_at.rename("known_at"), *numbers], axis=1)

@@ -178,7 +178,7 @@ def _label_leaks(study: Study, random: np.random.Generator) -> Iterator[Leak]:
 
 
 def _model_leaks(study: Study, row: int, random: np.random.Generator) -> Iterator[Leak]:
-    """Given the same past features, the model's forecasts must not depend on later rows, in fitting or in predicting."""
+    """Given the same past features, forecasts must not depend on later rows, in fitting or in predicting."""
     fold = next(fold for fold in study.folds() if fold.rows.start <= row < fold.rows.stop)
     row = (fold.rows.start + fold.rows.stop - 1) // 2
     features, outcomes = study.features.copy(), study.history.outcomes.copy()
