@@ -7,7 +7,7 @@ import numpy as np
 
 from hojae.data.errors import check_range
 from hojae.data.storage import PathLike
-from hojae.trading.forecast.audit import find_leaks, refitted
+from hojae.trading.forecast.audit import doubts, find_leaks, refitted
 from hojae.trading.forecast.folder import study_of
 from hojae.trading.forecast.plugin import Plugin
 from hojae.trading.forecast.saved import read_run
@@ -41,7 +41,7 @@ def audit(
 
     again = refitted(study, study.folds()[-1], study.features, study.history.outcomes)
     reproduced = bool(np.allclose(again, saved.forecasts[again.columns].iloc[-len(again) :], rtol=0, atol=1e-6))
-    notes = text_models.provenance.notes() if text_models else []
+    notes = doubts(study) + text_models.provenance.notes() if text_models else []
     if not reproduced:
         notes.append("The last fit does not give the saved forecasts: the code, a library or the machine has changed.")
     return {

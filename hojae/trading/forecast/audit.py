@@ -20,7 +20,7 @@ _NOISE_BARS, _NOISE_ITEMS = 200, 100  # that follow a cut
 _SLOW_GROUPS, _SLOW_ROWS = ("votes", "similar_news"), 50  # of these, only the rows just before a cut are made again
 _LABEL_PROBES = 40
 _TOO_GOOD = {"return": 0.25, "range": 0.95}  # rank correlations with the next bar
-_BEYOND_CHANCE = 6  # as a z-score
+_BEYOND_CHANCE, _SUSPICIOUS = 6, 3.5  # z-scores
 _FORECAST = [*LABELS, "expected_return"]
 
 
@@ -48,6 +48,20 @@ def find_leaks(study: Study, given: pd.DataFrame, cuts: int) -> list[Leak]:
     for leak in found:
         firsts.setdefault(leak.column, leak)
     return list(firsts.values())
+
+
+def doubts(study: Study) -> list[str]:
+    """News mostly echoes the last hours' prices. Stamped early, as by a wrong zone, the echo comes before them too."""
+    if not study.uses_news:
+        return []
+    returns = study.history.outcomes.next_return
+    (ahead, z_score), (behind, _) = (_rank_correlation(study.features.score, returns.shift(lag)) for lag in (0, 1))
+    if not (z_score > _SUSPICIOUS and behind > ahead / 2):
+        return []
+    return [
+        f"The news's tone follows the next bar's return ({ahead:.2f}) much as it does its own bar's ({behind:.2f}). "
+        "Items stamped too early look like that; check the zones of both files."
+    ]
 
 
 def _cut_rows(study: Study, cuts: int) -> list[int]:
@@ -214,10 +228,16 @@ def _too_good(study: Study) -> Iterator[Leak]:
     ranges = (study.bars.high / study.bars.low).shift(-1)
     for name in (name for group in groups for name in study.maker.columns.get(group, [])):
         for what, future in (("return", study.history.outcomes.next_return), ("range", ranges)):
-            pairs = pd.concat([study.features[name], future], axis=1).dropna().rank()
-            correlation = pairs.corr().to_numpy()[0, 1]
-            if abs(correlation) > max(_TOO_GOOD[what], _BEYOND_CHANCE / max(len(pairs), 1) ** 0.5):
+            correlation, z_score = _rank_correlation(study.features[name], future)
+            if abs(correlation) > _TOO_GOOD[what] and abs(z_score) > _BEYOND_CHANCE:
                 yield Leak(name, f"its rank correlation with the next {what} is {correlation:.2f}; check its times")
+
+
+def _rank_correlation(first: pd.Series, second: pd.Series) -> tuple[float, float]:
+    """And its z-score."""
+    pairs = pd.concat([first, second], axis=1).dropna().rank()
+    correlation = pairs.corr().to_numpy()[0, 1]
+    return correlation, correlation * len(pairs) ** 0.5
 
 
 def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:

@@ -11,6 +11,7 @@ from hojae.data.errors import InputError
 from hojae.data.storage import check_intact, new_folder, write_manifest
 from hojae.data.writers import to_csv
 from hojae.trading.forecast.ablation import ablate
+from hojae.trading.forecast.audit import doubts
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.calibration import Calibration
 from hojae.trading.forecast.history import TEXT, TextModels
@@ -145,7 +146,7 @@ def _notes(study: Study, figures: dict[str, Any]) -> list[str]:
     if study.text_models:
         if (silent := len(study.forecasts) - figures["bars_with_feed"]) > 0:
             notes.append(f"For {silent:,} of the forecasts the news feed had not begun or was down.")
-        notes += study.text_models.provenance.notes()
+        notes += doubts(study) + study.text_models.provenance.notes()
         if figures["in_sample_bars"]:
             notes.append(f"{figures['in_sample_bars']:,} of the forecasts are in-sample, and may flatter the result.")
     if sentiment := [row for row in figures.get("ablation", []) if row["features"] == "+sentiment"]:

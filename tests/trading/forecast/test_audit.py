@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hojae.trading.forecast.audit import find_leaks
+from hojae.trading.forecast.audit import doubts, find_leaks
 from hojae.trading.forecast.plugin import Plugin
 
 
@@ -103,3 +103,12 @@ def test_a_score_that_depends_on_its_batch_is_caught(market, walked):
     honest = study.text_models.score
     study.text_models.score = lambda items: honest(items) + 1e-5 * len(items)
     assert "bullish" in {leak.column for leak in find_leaks(study, bars, cuts=1)}
+
+
+def test_an_echo_of_prices_that_is_stamped_early_is_doubted_and_a_true_signal_is_not(market, walked):
+    bars, news = market(1000, 0.3, 0)
+    assert doubts(walked(bars, news, model="linear")) == []
+    echo = news.assign(bullish=0.5 + bars.close[3::4].pct_change(6).shift().fillna(0).to_numpy(), bearish=0.0)
+    assert doubts(walked(bars, echo, model="linear")) == []
+    early = echo.assign(known_at=echo.known_at - pd.Timedelta(hours=9))
+    assert "check the zones" in doubts(walked(bars, early, model="linear"))[0]
