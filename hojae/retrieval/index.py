@@ -12,7 +12,9 @@ from hojae.data.errors import InputError
 from hojae.retrieval.kernels import GRID, TAKEN, Copies, Items, choose, direct_distances, products_to_distances
 
 NEVER = np.iinfo(np.int64).max
-COPY_SIMILARITY, STORY_SIMILARITY, STORY_LIFE = 0.97, 0.9, pd.Timedelta(days=2)
+# Where unrelated stories have a cosine of 0, a copy has 0.97, and a retelling within two days 0.9.
+_COPY, _RETELLING, _STORY_LIFE = 0.03, 0.1, pd.Timedelta(days=2)
+_ITEMS_FOR_SPREAD = 1_000
 _FEW_QUERIES = 48  # up to here, turning the vectors into floats for BLAS costs more than it saves
 _DISTANCES_AT_ONCE = 2**23
 
@@ -133,8 +135,7 @@ class Index:
 
     def best(self, scores: np.ndarray, as_of: int, k: int) -> np.ndarray:
         """The places of the k highest of `scores`, one for each item known by then; NaN rules an item out."""
-        costs = np.nan_to_num(scores * -(2.0**24), nan=2.0**30).astype(np.int32)
-        costs[costs == 2**30] = TAKEN
+        costs = np.where(np.isnan(scores), TAKEN, scores.astype(float).clip(-100, 100) * -(2**24)).astype(np.int32)
         places, moment = np.full((1, k), -1), np.array([as_of])
         choose(costs[None], self._items(None), self._copies, moment, moment, places, np.zeros((1, k), np.int32))
         return places[places >= 0]
@@ -143,16 +144,20 @@ class Index:
     def _ends(self) -> np.ndarray:
         return ticks(self.items.known_at)
 
-    @property
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return ticks(self.items.start) if "start" in self.items else self._ends
+
+    @cached_property
     def _copies(self) -> Copies:
-        if "start" in self.items:
-            return Copies(-1, -1, 0)
-        always, nearby = (round(2 * (1 - cosine) * GRID**2) for cosine in (COPY_SIMILARITY, STORY_SIMILARITY))
-        return Copies(always, nearby, STORY_LIFE // pd.Timedelta(microseconds=1))
+        """Some embedders give unrelated texts a cosine of 0.8, so the scale comes from the earliest items."""
+        first = self.vectors[:_ITEMS_FOR_SPREAD].astype(np.int64)
+        spreads = np.maximum.accumulate(np.append(0, (np.diff(first, axis=0) ** 2).sum(1)))
+        life = _STORY_LIFE // pd.Timedelta(microseconds=1)
+        return Copies(_COPY, _RETELLING, life, np.array([-1]) if "start" in self.items else spreads)
 
     def _items(self, usable_at: np.ndarray | None) -> Items:
-        starts = ticks(self.items.start) if "start" in self.items else self._ends
-        return Items(self.vectors, starts, self._ends, self._ends if usable_at is None else usable_at)
+        return Items(self.vectors, self._starts, self._ends, self._ends if usable_at is None else usable_at)
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

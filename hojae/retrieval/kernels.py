@@ -18,11 +18,12 @@ class Items(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """How close, in squared steps, two items must be to count as one."""
+    """How close two items must be to count as one, as shares of the squared distance between unrelated ones."""
 
-    always: int
-    nearby: int  # if they are also near in time
+    always: float
+    nearby: float  # if they are also near in time
     near: int  # microseconds
+    spreads: np.ndarray  # that distance, as the first 1, 2, 3... items show it; negative if nothing is a copy
 
 
 @njit(cache=True, nogil=True)
@@ -70,14 +71,14 @@ def _first(values: np.ndarray, wanted: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _repeats(items: Items, copies: Copies, item: int, chosen: np.ndarray) -> bool:
+def _repeats(items: Items, copies: Copies, spread: int, item: int, chosen: np.ndarray) -> bool:
     for other in chosen:
         if items.starts[item] < items.ends[other] and items.starts[other] < items.ends[item]:
             return True
-    if copies.always >= 0:
+    if spread >= 0:
         for other in chosen:
-            is_near = abs(items.ends[item] - items.ends[other]) <= copies.near
-            if _distance(items.vectors[item], items.vectors[other]) <= (copies.nearby if is_near else copies.always):
+            share = copies.nearby if abs(items.ends[item] - items.ends[other]) <= copies.near else copies.always
+            if _distance(items.vectors[item], items.vectors[other]) <= share * spread:
                 return True
     return False
 
@@ -103,7 +104,7 @@ def choose(
         blocks = np.empty(-(-len(row) // size), np.int32)
         for block in range(len(blocks)):
             blocks[block] = _least(row[block * size : (block + 1) * size])
-        found = 0
+        found, spread = 0, copies.spreads[min(len(row), len(copies.spreads)) - 1]
         while found < places.shape[1]:
             cost = _least(blocks)
             if cost == TAKEN:
@@ -115,6 +116,6 @@ def choose(
             blocks[block] = _least(within)
             if items.usable_at[item] > as_of[query] or items.ends[item] > query_starts[query]:
                 continue
-            if not _repeats(items, copies, item, places[query, :found]):
+            if not _repeats(items, copies, spread, item, places[query, :found]):
                 places[query, found], chosen_costs[query, found] = item, cost
                 found += 1

@@ -73,12 +73,17 @@ class Retriever:
         """
         index, lead = self.index(bars, news), self.settings.window - 1
         places, distances = np.full((len(asking), k), -1), np.full((len(asking), k), np.nan)
-        own = asking[asking >= lead] - lead
-        starts, ends = ticks(index.items.start)[own], ticks(index.items.known_at)[own]
-        found = index.search(index.vectors[own], ends, k, starts=starts, usable_at=usable_at[lead:])
+        found = self.nearest(index, usable_at, asking[asking >= lead] - lead, k)
         places[asking >= lead] = np.where(found.places < 0, -1, found.places + lead)
         distances[asking >= lead] = found.distances
         return Neighbours(places, distances)
+
+    def nearest(self, index: Index, usable_at: np.ndarray, own: np.ndarray, k: int) -> Neighbours:
+        """The same by places in `index`, which lacks the bars before the first chart's last."""
+        asking, usable_at = index.items.iloc[own], usable_at[self.settings.window - 1 :]
+        return index.search(
+            index.vectors[own], ticks(asking.known_at), k, starts=ticks(asking.start), usable_at=usable_at
+        )
 
     def votes(
         self, bars: pd.DataFrame, outcomes: pd.DataFrame, news: News | None = None, last: int | None = None

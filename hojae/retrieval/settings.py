@@ -8,6 +8,7 @@ from hojae.training.settings import TrainingSettings
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RANKERS = ("random", "euclidean", "ts2vec", "multimodal", "fused")
 NEWS_RANKERS = ("multimodal", "fused")
+FITTED_RANKERS = ("ts2vec", *NEWS_RANKERS)
 SEARCH_MODES = ("hybrid", "dense", "lexical")
 MOST_RESULTS = 1_000
 

@@ -28,11 +28,11 @@ from hojae.encoder.packing import Batch, fill_rows, pack
 from hojae.hub.cards import Provenance, describe, public_name
 from hojae.hub.download import model_folder
 from hojae.hub.publish import check_can_publish, push_trained
-from hojae.retrieval.embedder import load_model
+from hojae.retrieval.embedder import Embedder, load_model
 from hojae.retrieval.settings import DEFAULT_EMBEDDER, TuningSettings
 from hojae.training.loop import Loop
 
-_FEWEST_PAIRS = 8
+_FEWEST_PAIRS, _MOST_TESTED = 8, 1_000
 _LONGEST = 4_000  # characters
 
 
@@ -47,12 +47,17 @@ def tune_embedder(
 ) -> dict[str, Any]:
     """Tune `base`, an embedder or a plain encoder, on unlabelled news; save it to `out` and return the figures.
 
-    `options` are the fields of `TuningSettings`: until, epochs and so on.
+    `options` are the fields of `TuningSettings`: epochs and so on. News from `until` on is kept for a test.
     `push_to_hub` names a private hub repository for the result.
     """
     settings = TuningSettings(**options)
-    items = pd.concat([_read(file, tz, settings.until) for file in as_list(news)], ignore_index=True)
-    pairs = title_body_pairs(items)
+    until = None if settings.until is None else parse_moment("until", settings.until)
+    items = pd.concat([_read(file, tz, needs_times=until is not None) for file in as_list(news)], ignore_index=True)
+    if until is None:
+        pairs, held_out = title_body_pairs(items), items[:0]
+    else:
+        pairs = title_body_pairs(items.sort_values("known_at", kind="stable"))
+        pairs, held_out = pairs[pairs.known_at < until], pairs[(pairs.known_at >= until) & (pairs.title != pairs.body)]
     if len(pairs) < _FEWEST_PAIRS:
         raise InputError(f"there are {len(pairs)} distinct texts to learn from; give {_FEWEST_PAIRS} or more")
     if push_to_hub is not None:
@@ -84,6 +89,9 @@ def tune_embedder(
         if loop.is_main:
             with _quietly():
                 model.save(str(folder), create_model_card=False)
+            if len(tested := held_out[:_MOST_TESTED]) >= _FEWEST_PAIRS:
+                figures |= {"held_out_pairs": len(tested), "recall_before": _recall(source, tested)}
+                figures |= {"recall_after": _recall(folder, tested)}
             summary = f"`{public_name(base)}`, tuned so that a news title lies close to its own body."
             provenance = Provenance.of_times(pairs.time) | Provenance.of(source)
             data = f"{len(pairs):,} distinct news items."
@@ -166,12 +174,16 @@ def _batches(model: SentenceTransformer, pairs: pd.DataFrame, settings: TuningSe
     return batch
 
 
-def _read(file: Source, tz: str | None, until: str | None) -> pd.DataFrame:
-    """Times are needed only to stop at `until`, but the card records them wherever they are given."""
-    if until is not None:
-        news = read_news(file, tz)
-        return news[news.known_at < parse_moment("until", until)]
+def _recall(model: PathLike, pairs: pd.DataFrame) -> float:
+    """How often a title's nearest body is its own."""
+    embedder = Embedder(model)
+    similarities = embedder.embed(pairs.title, role="query") @ embedder.embed(pairs.body).T
+    return float((similarities.argmax(1) == np.arange(len(pairs))).mean())
+
+
+def _read(file: Source, tz: str | None, needs_times: bool) -> pd.DataFrame:
+    """The card records times wherever they are given."""
     table = open_table(file, [TEXT])
-    if time_cells(table) is not None:
+    if needs_times or time_cells(table) is not None:
         return read_news(file, tz)
     return read_texts(table).assign(time=pd.Series(dtype="datetime64[us, UTC]"))

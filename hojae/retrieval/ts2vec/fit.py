@@ -62,12 +62,16 @@ def fit_ts2vec(series: np.ndarray, settings: TS2VecSettings) -> TS2Vec:
     return averaged.cpu()
 
 
+def draw_cut(length: int, random: np.random.Generator) -> tuple[int, int, int]:
+    """How many steps the first crop has to itself, how many both have, and how many the second has to itself."""
+    shared = int(random.integers(2, length + 1))
+    start = int(random.integers(length - shared + 1))
+    return int(random.integers(start + 1)), shared, int(random.integers(length - shared - start + 1))
+
+
 def crop(series: np.ndarray, random: np.random.Generator) -> Views:
-    """The first crop ends where the overlap does, and the second starts where it starts."""
     count, length, _ = series.shape
-    shared = random.integers(2, length + 1)
-    start = random.integers(length - shared + 1)
-    before, after = random.integers(start + 1), random.integers(length - shared - start + 1)
+    before, shared, after = draw_cut(length, random)
     firsts = random.integers(length - before - shared - after + 1, size=count)
     lengths = np.repeat([before + shared, shared + after], count)
     width = _rounded(int(lengths.max()), length)

@@ -1,0 +1,1 @@
+"""`hojae serve`: one page and its JSON API."""
