@@ -1,9 +1,10 @@
 """BM25, with every statistic taken as of the query.
 
-Korean spacing is loose and its words carry particles, so a term is a pair of neighbouring syllables, across spaces
-too. A word of an alphabet, or a number, counts as one syllable and is also a term by itself.
+A word is a run of syllables, of digits or of an alphabet's letters. Korean words carry particles that headlines drop,
+and their spacing is loose, so they are matched by their parts.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -15,11 +16,18 @@ from numba import njit
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _LONGEST = 4_000  # characters of a text
-# An entry is a term's hash above a text's place in its shelf. Sorting a shelf at a time bounds the memory needed.
-_PLACE_BITS, _TERM_BITS = 14, 44
+
+# The kinds of term, and what each is worth; fitted so that titles of 2021 find their bodies, and rounded.
+_WORD, _NUMBER = 0, 1  # whole
+_INITIAL, _STEM, _PAIR = 2, 3, 4  # a word's first syllable, its first two, and any two neighbours in it
+_BRIDGE, _STEMS = 5, 6  # of two neighbouring words: the ends that meet, and both stems
+_WORTH = np.array([2.25, 3, 0.75, 0.75, 1, 0.35, 0.65])
+
+# An entry is a term above a text's place in its shelf. Sorting a shelf at a time bounds the memory needed.
+_PLACE_BITS, _TERM_BITS, _KINDS = 13, 44, 8
 _SHELF = 2**_PLACE_BITS
-_SPACE, _FIRST_WIDE_BYTE = 0x20, 0xE0  # in UTF-8, Hangul and Hanja take three bytes, and most alphabets fewer
-_PRIME = 0x100000001B3
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_GAP, _SYLLABLE, _FIRST_SYLLABLE = -1, 2, 0x2E80  # from there on, Unicode has Hanja, kana and Hangul
 
 
 class Lexicon(NamedTuple):
@@ -27,7 +35,7 @@ class Lexicon(NamedTuple):
     bounds: np.ndarray  # where each head's entries begin, and where the last one's end
     places: np.ndarray  # for each entry, its text's place in the shelf
     counts: np.ndarray
-    lengths: np.ndarray  # of each text, in terms
+    lengths: np.ndarray  # of each text, in letters
 
     @classmethod
     def of(cls, texts: pd.Series) -> Self:
@@ -59,44 +67,69 @@ class Lexicon(NamedTuple):
 
 
 def _entries(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    cut = pc.utf8_slice_codeunits(pa.array(texts.tolist(), pa.large_string()), 0, _LONGEST)
-    words = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(cut, "NFKC")), r"[^\pL\pN]+", " ")
-    _, bounds, letters = words.buffers()
-    return _split(np.frombuffer(letters, np.uint8), np.frombuffer(bounds, np.int64, len(texts) + 1))
+    cut = pc.utf8_slice_codeunits(pa.array(texts.tolist()), 0, _LONGEST)
+    words = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(cut, "NFKC")), r"[^\pL\pN]+", " ").to_pylist()
+    lengths = np.array([len(text) for text in words], np.int32)
+    return _split(np.frombuffer("".join(words).encode("utf-32-le"), "<i4"), lengths), lengths
 
 
 @njit(cache=True, nogil=True)
-def _entry(term: int, text: int) -> int:
-    return (((term ^ term >> 29) * _PRIME >> 16) % 2**_TERM_BITS) << _PLACE_BITS | text
+def _script(letter: int) -> int:
+    if letter >= _FIRST_SYLLABLE:
+        return _SYLLABLE
+    return _GAP if letter == ord(" ") else _NUMBER if ord("0") <= letter <= ord("9") else _WORD
 
 
 @njit(cache=True, nogil=True)
-def _split(letters: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    entries, lengths, made = np.empty(2 * bounds[-1], np.int64), np.zeros(len(bounds) - 1, np.int32), 0
-    for text in range(len(lengths)):
-        place, stop, previous, earlier = bounds[text], bounds[text + 1], 0, made
-        while place < stop:
-            if letters[place] == _SPACE:
-                place += 1
-                continue
-            is_word, unit = letters[place] < _FIRST_WIDE_BYTE, 1
-            while True:
-                unit = (unit ^ np.int64(letters[place])) * _PRIME
-                place += 1
-                # A syllable goes on through its continuation bytes, and a word up to a space or a syllable.
-                if place == stop or not (
-                    _SPACE < letters[place] < _FIRST_WIDE_BYTE if is_word else letters[place] >> 6 == 2
-                ):
-                    break
-            if is_word:
-                entries[made] = _entry(unit, text)
-                made += 1
-            if previous:
-                entries[made] = _entry((previous ^ previous >> 31) * _PRIME + unit, text)
-                made += 1
-            previous = unit
-        lengths[text] = made - earlier
-    return entries[:made], lengths
+def _joined(first: int, second: int) -> int:
+    """A hash of 41 bits, made in unsigned numbers because signed ones must not overflow."""
+    mixed = (np.uint64(first) * _MIXER + np.uint64(second)) * _MIXER
+    return int(np.int64((mixed ^ mixed >> np.uint64(32)) * _MIXER >> np.uint64(23)))
+
+
+@njit(cache=True, nogil=True)
+def _hashed(letters: np.ndarray) -> int:
+    hashed = 1
+    for letter in letters:
+        hashed = _joined(hashed, letter)
+    return hashed
+
+
+@njit(cache=True, nogil=True)
+def _terms(letters: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Each term's kind and hash."""
+    stop, last_end, last_stem = 0, 0, 0
+    while stop < len(letters):
+        start, script = stop, _script(letters[stop])
+        while stop < len(letters) and _script(letters[stop]) == script:
+            stop += 1
+        if script == _GAP:
+            continue
+        word = letters[start:stop]
+        if script == _SYLLABLE:
+            initial, stem, end = _hashed(word[:1]), _hashed(word[:2]), _hashed(word[-1:])
+            yield _INITIAL, initial
+            yield _STEM, stem
+            for place in range(len(word) - 1):
+                yield _PAIR, _hashed(word[place : place + 2])
+        else:
+            initial = stem = end = _hashed(word)
+            yield script, stem
+        if last_end:
+            yield _BRIDGE, _joined(last_end, initial)
+            yield _STEMS, _joined(last_stem, stem)
+        last_end, last_stem = end, stem
+
+
+@njit(cache=True, nogil=True)
+def _split(letters: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    entries, made, start = np.empty(4 * len(letters), np.int64), 0, 0  # no letter makes more than four
+    for text, length in enumerate(lengths):
+        for kind, hashed in _terms(letters[start : start + length]):
+            entries[made] = (hashed * _KINDS + kind) << _PLACE_BITS | text
+            made += 1
+        start += length
+    return entries[:made]
 
 
 @njit(cache=True, nogil=True)
@@ -111,14 +144,14 @@ def _bm25(lexicon: Lexicon, terms: np.ndarray, known: int) -> np.ndarray:
                 first, stop = lexicon.bounds[found], lexicon.bounds[found + 1]
                 spans[shelf, term] = first, first + np.searchsorted(lexicon.places[first:stop], known - shelf * _SHELF)
     having = (spans[:, :, 1] - spans[:, :, 0]).sum(0)
-    rarities = np.log1p((known - having + 0.5) / (having + 0.5))
+    rarities = np.log1p((known - having + 0.5) / (having + 0.5)) * _WORTH[terms % _KINDS]
     weights = rarities * (_SATURATION + 1) / max(rarities.sum(), 1e-9)
-    per_term = _SATURATION * _LENGTH_WEIGHT * known / max(lexicon.lengths[:known].sum(), 1)
+    per_letter = _SATURATION * _LENGTH_WEIGHT * known / max(lexicon.lengths[:known].sum(), 1)
     scores = np.zeros(known, np.float32)
     for shelf in range(shelves):
         for term in range(len(terms)):
             for entry in range(spans[shelf, term, 0], spans[shelf, term, 1]):
                 text, count = shelf * _SHELF + lexicon.places[entry], lexicon.counts[entry]
-                damping = _SATURATION * (1 - _LENGTH_WEIGHT) + per_term * lexicon.lengths[text]
+                damping = _SATURATION * (1 - _LENGTH_WEIGHT) + per_letter * lexicon.lengths[text]
                 scores[text] += weights[term] * count / (count + damping)
     return scores

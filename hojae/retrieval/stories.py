@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 KIND = "news index"
 _SAME_ITEM = ["time", "title", "body"]
 # What a standard deviation of similarity adds to BM25, on which a full match is 1. Chosen on news of 2021 and 2022.
-_WEIGHT_OF_MEANING = 0.02
+_WEIGHT_OF_MEANING = 0.015
 _LOADING = threading.Lock()
 
 

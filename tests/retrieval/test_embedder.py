@@ -29,7 +29,8 @@ def articles():
 @pytest.fixture(scope="module")
 def tuned(pretrained, articles, tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedder")
-    return folder, hojae.tune_embedder(articles, folder, base=pretrained("bert"), until="2020-05-01", batch_size=32)
+    options = {"until": "2020-05-01", "batch_size": 16, "epochs": 3, "learning_rate": 1e-3}
+    return folder, hojae.tune_embedder(articles, folder, base=pretrained("bert"), **options)
 
 
 def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(pretrained, monkeypatch):

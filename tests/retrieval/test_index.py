@@ -75,24 +75,36 @@ def test_an_index_grown_out_of_order_and_saved_equals_one_made_whole(tmp_path):
         grown.search(directions(1, 8), np.array([NEVER]), 1)
 
 
+WORTH = {"word": 2.25, "number": 3, "initial": 0.75, "stem": 0.75, "pair": 1, "bridge": 0.35, "stems": 0.65}
+
+
 def terms(text):
-    units = re.findall(r"[^\W_\u0800-\U0010ffff]+|[^\W_]", unicodedata.normalize("NFKC", text).lower())
-    return Counter([unit for unit in units if unit < "\u0800"] + list(pairwise(units)))
+    """How often each term occurs, and the text's length."""
+    text, found, ends = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).lower()), [], []
+    for word in re.findall(r"[0-9]+|[\u2e80-\uffff]+|[^ 0-9\u2e80-\uffff]+", text):
+        if word < "\u2e80":
+            found.append(("number" if word.isdigit() else "word", word))
+            ends.append((word, word, word))
+        else:
+            found += [("initial", word[0]), ("stem", word[:2]), *(("pair", pair) for pair in pairwise(word))]
+            ends.append((word[0], word[:2], word[-1]))
+    for (_, stem, end), (initial, next_stem, _) in pairwise(ends):
+        found += [("bridge", end, initial), ("stems", stem, next_stem)]
+    return Counter(found), len(text)
 
 
-@pytest.mark.parametrize("known", [1, 300, 17_000])  # the last is on a second shelf
+@pytest.mark.parametrize("known", [1, 300, 8_500])  # the last is on a second shelf
 def test_bm25_equals_a_plain_one_that_has_only_the_known_texts(known):
     titles = ["", "Café ＢＴＣ 상장 😀", "!!!", *pd.read_csv(STARTER_FILES[-1]).title]
-    texts = pd.Series(titles * (18_000 // len(titles)))
     counted = [terms(title) for title in titles]
-    counts = [counted[place % len(titles)] for place in range(known)]
-    usual, lexicon = max(sum(count.total() for count in counts), 1) / known, Lexicon.of(texts)
-    for query in ("美 SEC, 비트코인현물 ETF 승인 없던말", "café btc"):
-        having = {term: sum(term in count for count in counts) for term in terms(query)}
-        rarity = {term: math.log1p((known - n + 0.5) / (n + 0.5)) for term, n in having.items()}
+    texts = [counted[place % len(titles)] for place in range(known)]
+    usual, lexicon = max(sum(length for _, length in texts), 1) / known, Lexicon.of(pd.Series(titles * 15))
+    for query in ("美 SEC, 비트코인현물 ETF 2곳 승인 없던말", "café btc"):
+        having = {term: sum(term in count for count, _ in texts) for term in terms(query)[0]}
+        rarity = {term: WORTH[term[0]] * math.log1p((known - n + 0.5) / (n + 0.5)) for term, n in having.items()}
         expected = [
-            sum(r * 2.2 * count[t] / (count[t] + 0.3 + 0.9 * count.total() / usual) for t, r in rarity.items())
-            for count in counts[: len(titles)]
+            sum(r * 2.2 * count[t] / (count[t] + 0.3 + 0.9 * length / usual) for t, r in rarity.items())
+            for count, length in counted
         ]
         expected = np.resize(expected, known) / sum(rarity.values())
         np.testing.assert_allclose(lexicon.scores(query, known), expected, atol=1e-6)
