@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hojae
-from hojae.cli.text import Model
+from hojae.cli.score import Model
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.data.text import one_line
 from hojae.hub.flags import PushToHub
