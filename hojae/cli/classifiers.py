@@ -29,6 +29,7 @@ def finetune(
     validation: Annotated[float, Option(help="The share held out, to stop on and to calibrate.")] = Defaults.validation,
     frozen_layers: Annotated[int, Option(help="Lowest layers to leave as they are.")] = Defaults.frozen_layers,
     label_smoothing: Annotated[float, Option(help="Makes the model less sure.")] = Defaults.label_smoothing,
+    neutral_bias: Annotated[float, Option(help="Added to neutral's logit at the end.")] = Defaults.neutral_bias,
     learning_rate: LearningRate = None,
     batch_size: TextsInBatch = Defaults.batch_size,
     accumulate: Accumulate = Defaults.accumulate,

@@ -5,6 +5,8 @@ import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from hojae.data.labels import LABELS
+
 _BOUNDS = (0.5, 5.0)  # a validation set with no mistake in it would otherwise ask for certainty
 
 
@@ -26,3 +28,8 @@ def output_layer(model: torch.nn.Module) -> torch.nn.Linear:
 def apply_temperature(model: torch.nn.Module, temperature: float) -> None:
     for parameter in output_layer(model).parameters():
         parameter.data /= temperature
+
+
+def favour_neutral(model: torch.nn.Module, bias: float) -> None:
+    if bias:
+        output_layer(model).bias.data[LABELS.index("neutral")] += bias

@@ -15,12 +15,14 @@ class FinetuneSettings(TrainingSettings):
     validation: float = 0.1  # the share held out, to stop on and to calibrate
     frozen_layers: int = 0  # from the bottom
     label_smoothing: float = 0.0  # makes a model less sure, which suits text unlike that it will score
+    neutral_bias: float = 0.0  # added to that logit at the end, where more of the real text is neutral than of this
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("epochs", self.epochs, 1)
         check_range("validation", self.validation, 0, below=0.51)
         check_range("frozen_layers", self.frozen_layers, 0)
+        check_range("neutral_bias", self.neutral_bias, -10, below=10)
         check_range("label_smoothing", self.label_smoothing, 0, below=1)
 
 

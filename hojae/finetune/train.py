@@ -20,6 +20,7 @@ from hojae.encoder.checkpoints import Checkpoint, save
 from hojae.encoder.heads import Classes
 from hojae.finetune.base import freeze, load_base
 from hojae.finetune.batches import Texts
+from hojae.finetune.calibration import favour_neutral
 from hojae.finetune.examples import Examples, class_weights, held_out
 from hojae.finetune.overlap import record, text_hashes, trained_on
 from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
@@ -72,6 +73,7 @@ def finetune_classifier(
         settings, figures = _train(loop, settings, checkpoint, examples.rows, is_held_out, work)
         if loop.is_main:
             with new_folder(out, "classifier") as folder:
+                favour_neutral(checkpoint.model, settings.neutral_bias)
                 shutil.copy(work / METRICS, folder)
                 save(folder, checkpoint.model, checkpoint.tokenizer)
                 record(folder, trained_on(source) | set(text_hashes(examples.rows)))

@@ -10,7 +10,8 @@ from hojae.data.terminal import say
 from hojae.finetune.settings import DEFAULT_BASE
 from hojae.finetune.starter import STARTER_FILES
 
-_RECIPE: dict[str, Any] = {"epochs": 4, "label_smoothing": 0.15}  # real news is harder than the starter set
+# Real news is harder than the starter set, and more of it is neutral, so held-out starter text could calibrate nothing.
+_RECIPE: dict[str, Any] = {"epochs": 3, "validation": 0, "label_smoothing": 0.2, "neutral_bias": 1.0}
 
 
 def default_model() -> Path:
@@ -19,7 +20,7 @@ def default_model() -> Path:
     folder = cache_folder() / "models" / f"default-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     with sole_writer(folder):
         if not folder.exists():
-            say(f"Building the default model from {DEFAULT_BASE}; this takes a few minutes, once")
+            say(f"Building the default model from {DEFAULT_BASE}; this takes some minutes, once")
             from hojae.finetune.train import finetune_classifier
 
             finetune_classifier(STARTER_FILES, folder, base=DEFAULT_BASE, **_RECIPE)

@@ -74,3 +74,10 @@ def test_a_classifier_is_given_only_the_kind_of_text_that_it_learned_from(classi
 def test_a_missing_label_is_refused(easy_labelled, tmp_path):
     with pytest.raises(hojae.InputError, match="no text is labelled bearish"):
         hojae.finetune_classifier(easy_labelled[easy_labelled.label != "bearish"], tmp_path / "out")
+
+
+def test_the_neutral_bias_moves_that_logit_alone(classifier, easy_labelled, tmp_path):
+    hojae.finetune_classifier(easy_labelled, tmp_path, base=classifier, epochs=1, learning_rate=1e-9, neutral_bias=2)
+    before, after = (np.log(stock_probabilities(folder, ["급등"]).iloc[0]) for folder in (classifier, tmp_path))
+    moved = after - before
+    assert [moved.bearish - moved.bullish, moved.neutral - moved.bullish] == pytest.approx([0, 2], abs=1e-3)

@@ -13,18 +13,18 @@ pytestmark = pytest.mark.slow
 # The real builder on a small base, so that a build takes seconds.
 FIRST_USE = """
 import sys, hojae, hojae.workflows.default_model as module
-module.DEFAULT_BASE = sys.argv[1]
+module.DEFAULT_BASE, module.STARTER_FILES = sys.argv[1], module.STARTER_FILES[-1:]
 print(hojae.Sentiment.load()("비트코인 급등"))
 """
 
 
-def test_a_killed_build_leaves_nothing_and_two_at_once_build_once(pretrained, tmp_path):
+def test_a_killed_build_goes_on_and_two_at_once_build_once(pretrained, tmp_path):
     def start():
         command, home = [sys.executable, "-c", FIRST_USE, pretrained("bert")], {"HOJAE_HOME": str(tmp_path)}
         return subprocess.Popen(command, env=os.environ | home, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     with start() as killed:
-        while not list(tmp_path.glob("cache/models/.*partial*")):
+        while not list(tmp_path.glob("cache/models/*.unfinished/checkpoint.safetensors")):
             assert killed.poll() is None
             time.sleep(0.05)
         killed.kill()
@@ -33,6 +33,7 @@ def test_a_killed_build_leaves_nothing_and_two_at_once_build_once(pretrained, tm
     (first, first_log), (second, second_log) = (process.communicate(timeout=600) for process in processes)
     assert first.startswith(b"Score(")
     assert first == second
+    assert b"Resuming" in first_log + second_log
     assert (first_log + second_log).count(b"Building the default model") == 1
     assert len([path for path in (tmp_path / "cache/models").iterdir() if path.is_dir()]) == 1
 
@@ -43,7 +44,7 @@ def test_the_demo_from_nothing(python, tmp_path):
         python("-m", "hojae", "demo", "--out", tmp_path / "demo", "--json", HOJAE_HOME=str(tmp_path)).stdout
     )
     learned = python("-m", "hojae", "evaluate", STARTER_FILES[-1], "--json", HOJAE_HOME=str(tmp_path))
-    assert json.loads(learned.stdout)["accuracy"] > 0.85
+    assert json.loads(learned.stdout)["accuracy"] > 0.8
     assert "Building" not in learned.stderr
     assert len(result["headlines"]) == 4
     article = "비트코인이 연일 급등하며 사상 최고가를 새로 썼다. 기관 자금이 몰리고 있다. " * 60
