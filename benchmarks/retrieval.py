@@ -67,10 +67,10 @@ def _their_ts2vec(series: dict[str, np.ndarray]) -> tuple[dict[str, float], Cuts
                 (second - first, shared := first + length - second, other - shared)
                 for (first, length), (second, other) in zip(crops[::2], crops[1::2], strict=True)
             ]
-            times[f"fit{name}"] = seconds(fit)
+            times[f"fit{name}"] = seconds(fit, 2)
             whole = {"data": stack, "encoding_window": "full_series"}
             batches = (2, 8, 24) if name else (128, 512, 2_048)
-            times[f"encode{name}"] = min(seconds(partial(model.encode, **whole, batch_size=n), 2) for n in batches)
+            times[f"encode{name}"] = min(seconds(partial(model.encode, **whole, batch_size=n), 3) for n in batches)
         causal = {"data": stack[:1], "causal": True, "sliding_length": 1, "sliding_padding": LOOKBACK}
         times["encode_steps"] = min(seconds(partial(model.encode, **causal, batch_size=n)) for n in (8, 32, 128))
     return times, cuts
@@ -82,9 +82,9 @@ def _our_ts2vec(series: dict[str, np.ndarray], cuts: Cuts) -> dict[str, float]:
     times = {}
     for name, sizes in FITS.items():
         fitting = partial(fit.fit_ts2vec, series[name], TS2VecSettings(**sizes))
-        with patch.object(fit, "draw_cut", side_effect=2 * cuts[name]):
+        with patch.object(fit, "draw_cut", side_effect=3 * cuts[name]):
             encoder = fitting()
-            times[f"fit{name}"] = seconds(fitting)
+            times[f"fit{name}"] = seconds(fitting, 2)
         times[f"encode{name}"] = seconds(partial(encoder.embed, series[name]), 3)
     return times | {"encode_steps": seconds(partial(encoder.embed_steps, series[name][0], LOOKBACK), 3)}
 

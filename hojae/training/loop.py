@@ -128,6 +128,7 @@ class Loop:
         optimizer: torch.optim.Optimizer,
         batches: Sequence[Batch],
         rate: float,
+        clip: bool = True,
     ) -> torch.Tensor:
         """One update. Return the summed loss, the targets and the tokens; nothing here waits for the device."""
         counts = sum(int((batch.targets >= 0).sum()) for batch in batches), sum(batch.tokens for batch in batches)
@@ -140,7 +141,8 @@ class Loop:
                     loss = forward(self.send(batch))
                 (loss / divisor).backward()
             totals[0] += loss.detach()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        if clip:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for group in optimizer.param_groups:
             group["lr"] = rate
         optimizer.step()

@@ -1,6 +1,7 @@
 """The encoder: residual blocks of dilated convolutions. States are series by steps by channels throughout."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
-_STEPS_AT_ONCE = 2_048  # so that a layer's states stay in a core's cache
+from hojae.training.machine import reusing_memory
+
+_STEPS_AT_ONCE = 8_192
+_WORTH_ONEDNN = 512  # steps in a training batch; below this, its setting up costs more than it saves
 
 
 def convolve(states: Tensor, weight: Tensor, bias: Tensor | None, dilation: int = 1) -> Tensor:
@@ -17,7 +21,8 @@ def convolve(states: Tensor, weight: Tensor, bias: Tensor | None, dilation: int 
     if dilation >= states.shape[1] and weight.shape[2] > 1:
         weight = weight[:, :, 1:2]
     reach = dilation if weight.shape[2] > 1 else 0
-    if states.is_cpu and states.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+    is_small = states.shape[0] * states.shape[1] < _WORTH_ONEDNN and torch.is_grad_enabled()
+    if states.is_cpu and states.dtype == torch.float32 and torch.backends.mkldnn.is_available() and not is_small:
         # As a channels-last image, which oneDNN reads where it lies, and multiplies faster than torch's BLAS does.
         image = states.contiguous()[:, None].permute(0, 3, 1, 2)
         out = torch.mkldnn_convolution(image, weight[:, :, None], bias, (0, reach), (1, 1), (1, reach or 1), 1)
@@ -61,21 +66,31 @@ class TS2Vec(nn.Module):
         encoder.load_state_dict({name: torch.tensor(value) for name, value in weights.items()}, assign=True)
         return encoder
 
-    def forward(self, series: Tensor, shown: Tensor | None = None, inside: Tensor | None = None) -> Tensor:
-        """A vector for each step. `shown` is False at the steps to be masked."""
+    def forward(
+        self, series: Tensor, shown: Tensor | None = None, inside: Tensor | None = None, picks: Tensor | None = None
+    ) -> Tensor:
+        """A vector for each step, or for each of `picks`, which has a row of places, counted across the batch, for
+        each series. `shown` is False at the steps to be masked.
+        """
         states = self._project(series, shown)
-        for number, block in enumerate(self.blocks):
+        # Once the dilation spans the series, no step reads another, so only the picked ones need go on.
+        mixing = min((series.shape[1] - 1).bit_length(), len(self.blocks))
+        for number, block in zip(range(mixing), self.blocks, strict=False):
             states = block(states, 2**number, inside)
+        if picks is not None:
+            states = states.flatten(0, 1).index_select(0, picks.flatten()).unflatten(0, picks.shape)
+        for block in list(self.blocks)[mixing:]:
+            states = block(states, series.shape[1])
         return states
 
     def embed(self, series: np.ndarray) -> np.ndarray:
         """One vector for each of a stack of series: the maximum over its steps."""
-        return self._in_batches(series, lambda batch: self(batch).amax(1), _STEPS_AT_ONCE)
+        return self._in_batches(series, lambda batch: self(batch).amax(1))
 
     def embed_steps(self, series: np.ndarray, lookback: int = 200) -> np.ndarray:
         """One vector for each step of one long series, made from that step and the `lookback` before it."""
         padded = np.pad(series, ((lookback, 0), (0, 0)), constant_values=np.nan)
-        return self._in_batches(sliding_window_view(padded, lookback + 1, axis=0).mT, self._last, 8 * _STEPS_AT_ONCE)
+        return self._in_batches(sliding_window_view(padded, lookback + 1, axis=0).mT, self._last)
 
     def _last(self, series: Tensor) -> Tensor:
         """After each block, only every other step can still reach the last one; so the work is that of two blocks."""
@@ -89,9 +104,10 @@ class TS2Vec(nn.Module):
         return self.inputs(series.nan_to_num()) * (present if shown is None else present & shown)
 
     @torch.inference_mode()
-    def _in_batches(self, series: np.ndarray, embed: Callable[[Tensor], Tensor], steps: int) -> np.ndarray:
-        size, like = max(1, steps // series.shape[1]), self.inputs.weight
+    def _in_batches(self, series: np.ndarray, embed: Callable[[Tensor], Tensor]) -> np.ndarray:
+        size, like = max(1, _STEPS_AT_ONCE // series.shape[1]), self.inputs.weight
         vectors = like.new_empty((len(series), self.width))
-        for first in range(0, len(series), size):
-            vectors[first : first + size] = embed(like.new_tensor(series[first : first + size]))
+        with reusing_memory(like.device) if len(series) > size else nullcontext():
+            for first in range(0, len(series), size):
+                vectors[first : first + size] = embed(like.new_tensor(series[first : first + size]))
         return vectors.cpu().numpy()

@@ -37,9 +37,9 @@ class Contrast(nn.Module):
         self.encoder, self.dropout = encoder, nn.Dropout(0.1)
 
     def forward(self, views: Views) -> Tensor:
-        states = self.encoder(views.series, views.shown, views.inside.to(views.series.dtype)).flatten(0, 1)
-        shared = dropout(self.dropout, states.index_select(0, views.overlap.flatten()))
-        return hierarchical_loss(shared.unflatten(0, views.overlap.shape)) * len(views.targets)
+        inside = views.inside.to(views.series.dtype)
+        shared = dropout(self.dropout, self.encoder(views.series, views.shown, inside, views.overlap.flatten(0, 1)))
+        return hierarchical_loss(shared.unflatten(0, (2, -1))) * len(views.targets)
 
 
 def fit_ts2vec(series: np.ndarray, settings: TS2VecSettings) -> TS2Vec:
@@ -55,7 +55,7 @@ def fit_ts2vec(series: np.ndarray, settings: TS2VecSettings) -> TS2Vec:
         weights, means = list(network.parameters()), list(averaged.parameters())
         optimizer = torch.optim.AdamW(weights, fused=True)
         for step, views in enumerate(islice(_batches(series, settings), steps), 2):
-            loop.step(network, network, optimizer, [views], settings.learning_rate)
+            loop.step(network, network, optimizer, [views], settings.learning_rate, clip=False)
             with torch.no_grad():
                 torch._foreach_lerp_(means, weights, 1 / step)  # type: ignore[call-overload]
             advance(1)

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from hojae.retrieval.ts2vec.encoder import convolve
 
@@ -25,39 +26,46 @@ def hierarchical_loss(views: Tensor) -> Tensor:
         if steps == 1:
             return total / (2 * levels)
         total = total + _Twins.apply(views.transpose(0, 1).flatten(1, 2))
-        views = torch.maximum(views[:, :, : steps - 1 : 2], views[:, :, 1::2])
+        views = functional.max_pool2d(views.permute(0, 3, 1, 2), (1, 2)).permute(0, 2, 3, 1)
 
 
 class _Twins(torch.autograd.Function):
     """The mean cross-entropy of finding, for each vector of a group, the one half the group away.
 
-    The similarities are symmetric, so the gradient takes one product where autograd would take two, and the large
-    matrix is worked on in place.
+    The gradient is worked out along with it, a large group at a time, while the similarities are still in the cache.
     """
 
     @staticmethod
     def forward(context: Any, groups: Tensor) -> Tensor:
-        half = groups.shape[1] // 2
-        logits = _products(groups, groups)
-        logits.diagonal(0, 1, 2).fill_(-torch.inf)
-        logits -= logits.amax(2, keepdim=True)
-        twins = logits.diagonal(half, 1, 2).sum() + logits.diagonal(-half, 1, 2).sum()
-        # Odds too small to matter would be subnormal numbers, on which a CPU crawls.
-        odds = logits.clamp_(min=-40).exp_()
-        sums = odds.sum(2, keepdim=True)
-        context.save_for_backward(groups, odds.div_(sums))
-        return (sums.log().sum() - twins) / sums.numel()
+        total, pushes = groups.new_zeros(()), torch.empty_like(groups, memory_format=torch.contiguous_format)
+        size = 1 if groups.is_cpu and groups.shape[1] >= _LARGE else len(groups)
+        for some, out in zip(groups.split(size), pushes.split(size), strict=True):
+            total += _summed_loss(some, out)
+        context.save_for_backward(pushes)
+        return total / groups.shape[:2].numel()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
-        groups, chances = context.saved_tensors
-        pushed = _products(chances.mT.contiguous().add_(chances), groups.mT)
-        pushed.sub_(groups.roll(groups.shape[1] // 2, 1), alpha=2)
-        return pushed.mul_(gradient / (groups.shape[0] * groups.shape[1]))
+        (pushes,) = context.saved_tensors
+        return pushes * (gradient / pushes.shape[:2].numel())
+
+
+def _summed_loss(groups: Tensor, gradient: Tensor) -> Tensor:
+    """Fills in `gradient`. The similarities are symmetric, so that takes one product where autograd would take two."""
+    half = groups.shape[1] // 2
+    logits = _products(groups, groups)
+    logits.diagonal(0, 1, 2).fill_(-torch.inf)
+    peaks = logits.amax(2, keepdim=True)
+    # Odds too small to matter would be subnormal numbers, on which a CPU crawls.
+    odds = (logits - peaks).clamp_(min=-40).exp_()
+    sums = odds.sum(2, keepdim=True)
+    norms = sums.log() + peaks
+    loss = (norms[..., 0] - logits.diagonal(half, 1, 2).repeat(1, 2)).sum()
+    both_ways = logits.sub_(norms.mT).clamp_(min=-40).exp_().addcmul_(odds, 1 / sums)
+    torch.sub(_products(both_ways, groups.mT), groups.roll(half, 1), alpha=2, out=gradient)
+    return loss
 
 
 def _products(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right.mT`."""
-    if not left.is_cpu or left.shape[1] < _LARGE:
-        return left @ right.mT
-    return torch.cat([convolve(rows[None], other[..., None], None) for rows, other in zip(left, right, strict=True)])
+    return convolve(left, right[0, :, :, None], None) if len(left) == 1 else left @ right.mT
