@@ -21,7 +21,7 @@ def cache_folder() -> Path:
 def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other processes from building `folder`. The system frees the lock if its holder is killed."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f"{folder.name}.lock"))
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
     try:
         lock.acquire(timeout=1)
     except Timeout:

@@ -44,6 +44,12 @@ def load_model(folder: Path) -> SentenceTransformer:
         raise InputError(f"sentence-transformers cannot load {folder}: {str(error)[:200]}") from error
 
 
+def prompt_for(model: SentenceTransformer, role: str) -> str:
+    """What the model wants before a "query" or a "document"; mostly nothing."""
+    names = ("query",) if role == "query" else ("document", "passage", "corpus")
+    return next(filter(None, map(model.prompts.get, (*names, model.default_prompt_name))), "")
+
+
 class Embedder:
     """Safe to share between threads."""
 
@@ -77,7 +83,7 @@ class Embedder:
             reusing_memory(self.device) if len(rows) > _WORTH_A_BAR else nullcontext(),
         ):
             for start in range(1, len(distinct), _TEXTS_AT_ONCE):
-                prompt = self._model.prompts.get(role) or None
+                prompt = prompt_for(self._model, role) or None
                 features = self._model.preprocess(distinct[start : start + _TEXTS_AT_ONCE], prompt=prompt)
                 for places, batch in _unpadded(features, self.device):
                     pooled = self._model(batch)["sentence_embedding"].float().cpu().numpy()

@@ -1,5 +1,6 @@
 """The rankers of BIRP, and one more. Each is a way to turn a chart into a vector; the index does the ranking."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -125,7 +126,8 @@ def _fit_umap(means: np.ndarray, seed: int) -> State:
     from umap import UMAP  # which compiles for half a minute on import
 
     reducer = UMAP(_UMAP_NEIGHBOURS, _WIDTH, metric="cosine", init="random", random_state=seed, n_jobs=1)
-    layout = reducer.fit_transform(means).astype(float)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of another layout to come; either will do
+        layout = reducer.fit_transform(means).astype(float)
     return {"anchors": means.astype(np.float32), "layout": layout - layout.mean(0)}
 
 

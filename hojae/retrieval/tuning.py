@@ -28,7 +28,7 @@ from hojae.encoder.packing import Batch, fill_rows, pack
 from hojae.hub.cards import Provenance, describe, public_name
 from hojae.hub.download import model_folder
 from hojae.hub.publish import check_can_publish, push_trained
-from hojae.retrieval.embedder import Embedder, load_model
+from hojae.retrieval.embedder import Embedder, load_model, prompt_for
 from hojae.retrieval.settings import DEFAULT_EMBEDDER, TuningSettings
 from hojae.training.loop import Loop
 
@@ -142,7 +142,7 @@ class Contrast(torch.nn.Module):
 
 def to_batch(model: SentenceTransformer, titles: list[str], bodies: list[str], token_limit: int) -> Batch:
     texts = [
-        (model.prompts.get(role) or "") + text
+        prompt_for(model, role) + text
         for role, side in (("query", titles), ("document", bodies))
         for text in side
     ]

@@ -33,16 +33,17 @@ def tuned(pretrained, articles, tmp_path_factory):
     return folder, hojae.tune_embedder(articles, folder, base=pretrained("bert"), **options)
 
 
-def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(pretrained, monkeypatch):
-    expected = SentenceTransformer(str(pretrained("bert"))).encode(TEXTS, normalize_embeddings=True)
-    embedder = Embedder(pretrained("bert"))
+@pytest.mark.parametrize("arch", ["bert", *(pytest.param(a, marks=pytest.mark.slow) for a in ("roberta", "deberta"))])
+def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(arch, pretrained, monkeypatch):
+    expected = SentenceTransformer(str(pretrained(arch))).encode(TEXTS, normalize_embeddings=True)
+    embedder = Embedder(pretrained(arch))
     together = embedder.embed([*TEXTS, " ", TEXTS[0]])
     np.testing.assert_allclose(together[:5], expected, atol=0.01)
     assert not together[5].any()
     assert np.array_equal(together[6], together[0])
     assert np.array_equal(np.concatenate([embedder.embed([text]) for text in TEXTS]), together[:5])
     monkeypatch.setattr(module, "best_precision", lambda device: "fp32")
-    np.testing.assert_allclose(Embedder(pretrained("bert")).embed(TEXTS), expected, atol=1e-5)
+    np.testing.assert_allclose(Embedder(pretrained(arch)).embed(TEXTS), expected, atol=1e-5)
 
 
 def test_a_model_s_prompts_and_pooling_are_used_and_are_part_of_its_hash(pretrained, tmp_path):

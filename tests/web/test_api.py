@@ -65,6 +65,12 @@ def test_a_mistake_is_one_line(client, path, body, message):
     assert message in reply.json()["detail"]
 
 
+@pytest.mark.parametrize("moment", ["0001-01-01", "9999-12-31T23:59", "2000-02-01T00:00:00.000000001"])
+def test_any_time_gets_an_answer_or_a_reason(client, moment):
+    assert client.post("/api/search", json={"query": "규제", "as_of": moment}).status_code == 200
+    assert client.get("/api/match", params={"at": moment}).status_code == (422 if moment < "1" else 200)
+
+
 def test_large_requests_and_other_host_names_are_refused(client):
     body = b'{"titles": ["%s"]}' % (b"a " * (LARGEST_REQUEST // 2))
     for content in (body, iter([body])):  # the second has no stated length
