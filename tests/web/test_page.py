@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")]
-expect.set_options(timeout=200_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +30,12 @@ def page(browser, url):
     assert all(address.startswith((url, "data:")) for address in asked)
 
 
-def test_a_headline_gets_its_score_and_similar_news_with_candles_all_as_text(page, markup):
+def test_a_headline_gets_its_score_and_similar_news_with_candles_all_as_text(page, markup, sentiment):
     page.get_by_label("Headline").fill(markup)
     page.get_by_role("button", name="Search").click()
     stories = page.locator("#news article")
     expect(stories).to_have_count(10)
-    expect(page.locator("#news .summary h3")).to_contain_text("bullish")
+    expect(page.locator("#news .summary h3")).to_contain_text(sentiment(markup).label)
     expect(stories.first.locator("svg g")).to_have_count(24)
     for part in ("h3", "p", "small"):
         expect(stories.first.locator(part)).to_contain_text(markup)

@@ -30,13 +30,13 @@ async function ask(path, body) {
   return reply.json();
 }
 
-/** Candles that open at `moment` or later are shaded. */
-function chart(candles, moment) {
+/** With room for so many candles. Whatever opens at `moment` or later is shaded. */
+function chart(candles, moment, room = candles.length) {
   if (!candles.length) return "";
   const [width, height] = [240, 72];
   const top = Math.max(...candles.map((candle) => candle.high));
   const bottom = Math.min(...candles.map((candle) => candle.low));
-  const step = width / candles.length;
+  const step = width / room;
   const y = (price) => 2 + ((height - 4) * (top - price)) / (top - bottom || 1);
   const before = step * candles.filter((candle) => new Date(candle.time) < new Date(moment)).length;
   const drawn = candles.map(({ time, open, high, low, close }, place) => {
@@ -83,9 +83,9 @@ function voteCard({ vote, usual, end, matches, period, ranker, candles }) {
     const [least, most] = vote[`${name}_interval`].map(percent);
     return [name, vote[name], `${percent(vote[name])} (${least}–${most}), usually ${percent(usual[name])}`];
   });
-  const facts = [`${when(end)} · ${period} bars · ${ranker} · mean return `, change(vote.next_return)];
+  const facts = [`${when(end)} · ${period} bars · ${ranker} · mean `, change(vote.next_return)];
   const text = element("div", "", element("b", "", `The vote of ${matches.length}`), shares(rows), element("small", "", ...facts));
-  return element("div", "card summary", text, chart(candles, end));
+  return element("div", "card summary", text, chart(candles, end, 2 * candles.length));
 }
 
 function matchCard(match) {
