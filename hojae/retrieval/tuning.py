@@ -142,9 +142,7 @@ class Contrast(torch.nn.Module):
 
 def to_batch(model: SentenceTransformer, titles: list[str], bodies: list[str], token_limit: int) -> Batch:
     texts = [
-        prompt_for(model, role) + text
-        for role, side in (("query", titles), ("document", bodies))
-        for text in side
+        prompt_for(model, role) + text for role, side in (("query", titles), ("document", bodies)) for text in side
     ]
     limit = min(token_limit, model.max_seq_length)
     ids = [np.array(row) for row in model.tokenizer(texts, truncation=True, max_length=limit)["input_ids"]]
