@@ -1,6 +1,7 @@
 """TS2Vec beside the `ts2vec` package, and the as-of index beside faiss.
 
-Both fits get the same crops, on which a step's cost depends. The peer encodes at the best of three batch sizes.
+Both get the same crops, on which a step's cost depends. A first fit warms up; the timed one has new crops, as every
+step of a real fit does. The peer encodes at the best of three batch sizes.
 """
 
 import json
@@ -22,7 +23,7 @@ from hojae.retrieval.windows import chart_windows
 
 WINDOW, LONG, LOOKBACK, VOTERS = 6, 1_000, 200, 30
 # BIRP's sizes, and the defaults of the TS2Vec paper.
-FITS = {"": {"width": 128, "batch_size": 16, "steps": 150}, "_long": {"width": 320, "batch_size": 8, "steps": 8}}
+FITS = {"": {"width": 128, "batch_size": 16, "steps": 200}, "_long": {"width": 320, "batch_size": 8, "steps": 12}}
 Cuts = dict[str, list[tuple[int, int, int]]]
 
 
@@ -52,22 +53,17 @@ def _their_ts2vec(series: dict[str, np.ndarray]) -> tuple[dict[str, float], Cuts
     times, cuts = {}, {}
     with reusing_memory(torch.device("cpu")):  # lent, as in the other benchmarks
         for name, sizes in FITS.items():
-            stack = series[name]
-
-            def fit(stack: np.ndarray = stack, sizes: dict[str, int] = sizes) -> Any:
-                np.random.seed(0)
-                model = ts2vec.TS2Vec(stack.shape[2], sizes["width"], device="cpu", batch_size=sizes["batch_size"])
-                model.fit(stack, n_iters=sizes["steps"])
-                return model
-
+            stack, steps = series[name], sizes["steps"]
+            new = partial(ts2vec.TS2Vec, stack.shape[2], sizes["width"], device="cpu", batch_size=sizes["batch_size"])
+            np.random.seed(0)
             with patch.object(ts2vec, "take_per_row", wraps=ts2vec.take_per_row) as cropping:
-                model = fit()
+                (model := new()).fit(stack, n_iters=steps)
+                times[f"fit{name}"] = seconds(partial(new().fit, stack, n_iters=steps))
             crops = [(int(call.args[1][0]), call.args[2]) for call in cropping.call_args_list]
             cuts[name] = [
                 (second - first, shared := first + length - second, other - shared)
                 for (first, length), (second, other) in zip(crops[::2], crops[1::2], strict=True)
             ]
-            times[f"fit{name}"] = seconds(fit, 2)
             whole = {"data": stack, "encoding_window": "full_series"}
             batches = (2, 8, 24) if name else (128, 512, 2_048)
             times[f"encode{name}"] = min(seconds(partial(model.encode, **whole, batch_size=n), 3) for n in batches)
@@ -82,9 +78,9 @@ def _our_ts2vec(series: dict[str, np.ndarray], cuts: Cuts) -> dict[str, float]:
     times = {}
     for name, sizes in FITS.items():
         fitting = partial(fit.fit_ts2vec, series[name], TS2VecSettings(**sizes))
-        with patch.object(fit, "draw_cut", side_effect=3 * cuts[name]):
+        with patch.object(fit, "draw_cut", side_effect=cuts[name]):
             encoder = fitting()
-            times[f"fit{name}"] = seconds(fitting, 2)
+            times[f"fit{name}"] = seconds(fitting)
         times[f"encode{name}"] = seconds(partial(encoder.embed, series[name]), 3)
     return times | {"encode_steps": seconds(partial(encoder.embed_steps, series[name][0], LOOKBACK), 3)}
 

@@ -1,12 +1,15 @@
 """One exact index for news and charts, in which a query sees only what was known at its time."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from hojae.data.errors import InputError
 from hojae.retrieval.kernels import GRID, TAKEN, Copies, Items, choose, direct_distances, products_to_distances
@@ -120,11 +123,14 @@ class Index:
         else:
             floats, size = past.astype(np.float32), int(np.clip(_DISTANCES_AT_ONCE // max(len(past), 1), 64, 512))
             squares, own = _squares(floats), _squares(queries.astype(np.float32))
-            for first in range(0, len(queries), size):
+
+            def search_from(first: int) -> None:
                 some = slice(first, first + size)
                 products = queries[some].astype(np.float32) @ floats[: self.known_by(as_of[some].max())].T
                 distances = products_to_distances(products, own[some], squares)
                 choose(distances, items, self._copies, starts[some], as_of[some], places[some], costs[some])
+
+            _on_all_cores(search_from, range(0, len(queries), size))
         return Neighbours(places, np.where(places < 0, np.nan, np.sqrt(costs) / GRID))
 
     def distances(self, queries: np.ndarray, count: int) -> np.ndarray:
@@ -158,6 +164,18 @@ class Index:
 
     def _items(self, usable_at: np.ndarray | None) -> Items:
         return Items(self.vectors, self._starts, self._ends, self._ends if usable_at is None else usable_at)
+
+
+def _on_all_cores(work: Callable[[int], None], jobs: range) -> None:
+    """BLAS's threads would idle while neighbours are chosen, so each takes whole jobs instead."""
+    threads = max((library["num_threads"] for library in _blas().info()), default=None)
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, jobs))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from hojae import InputError
 from hojae.finetune.starter import STARTER_FILES
@@ -23,14 +24,15 @@ def directions(count, width=32, seed=0):
     return unit(np.random.default_rng(seed).normal(size=(count, width)))
 
 
-@pytest.mark.parametrize("queries", [5, 200])  # which take different paths
+@pytest.mark.parametrize("queries", [5, 600])  # which take different paths, the second on two threads
 def test_a_search_equals_a_plain_one_over_what_was_usable(queries):
     random, vectors = np.random.default_rng(0), directions(600)
     vectors[300:310] = vectors[100]  # ties
     index = Index.of(pd.DataFrame({"start": hours(range(600)), "known_at": hours(range(4, 604))}), vectors, "")
     usable, now = np.arange(4, 604) + random.integers(0, 30, 600), random.integers(0, 640, queries)
     asked = unit(vectors[100] + directions(queries, seed=1))
-    found = index.search(asked, ticks(hours(now)), 20, starts=ticks(hours(now - 4)), usable_at=ticks(hours(usable)))
+    with threadpool_limits(2):
+        found = index.search(asked, ticks(hours(now)), 20, starts=ticks(hours(now - 4)), usable_at=ticks(hours(usable)))
     for query, moment, places, distances in zip(asked, now, *found, strict=True):
         chosen = []
         for item in ((index.vectors - np.rint(query * 4000)) ** 2).sum(1).argsort(kind="stable"):
