@@ -45,5 +45,5 @@ def _in_order(known_at: pd.Series, embeddings: np.ndarray) -> tuple[pd.DataFrame
     """Items of one moment are put in an order of their own, so that no sum depends on how they arrived."""
     given = Index.of(known_at.to_frame("known_at"), embeddings, "")
     order = np.lexsort((*given.vectors[:, :3].T, ticks(given.items.known_at)))
-    order = order[given.vectors.any(1)[order]]
+    order = order[np.count_nonzero(given.vectors, axis=1)[order] > 0]
     return given.items.iloc[order], given.vectors[order]

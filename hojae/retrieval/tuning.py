@@ -137,7 +137,7 @@ class Contrast(torch.nn.Module):
         titles, bodies = self.embed(batch).chunk(2)
         with torch.autocast(titles.device.type, enabled=False):
             logits = titles @ bodies.T / self.temperature
-        return sum(functional.cross_entropy(way, batch.targets, reduction="sum") for way in (logits, logits.T)) / 2
+        return functional.cross_entropy(torch.cat([logits, logits.T]), batch.targets.repeat(2), reduction="sum") / 2
 
 
 def to_batch(model: SentenceTransformer, titles: list[str], bodies: list[str], token_limit: int) -> Batch:

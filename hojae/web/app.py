@@ -43,7 +43,7 @@ def new_app(sentiment: Sentiment, stories: Stories | None, market: Market | None
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
     app.mount("/page", StaticFiles(directory=_PAGE))
     scorer = Batcher(lambda texts: to_records(sentiment.score(*zip(*texts, strict=True))))
-    embedder = stories and Batcher(stories.embed_queries)
+    embedder = Batcher(stories.embed_queries) if stories else None
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

@@ -1,10 +1,10 @@
 """`hojae.index_news`, `hojae.search` and `hojae.match`."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -60,7 +60,7 @@ def search(
     The columns are those of `read_news`, then relevance and similarity. The index stays loaded for the next call.
     """
     moment, folder = None if as_of is None else parse_moment("as_of", as_of), as_path(index)
-    stories = _loaded(folder, embedder, str(read_manifest(folder, KIND)))
+    stories = _loaded(folder, cast(Hashable, embedder), str(read_manifest(folder, KIND)))
     found = stories.search(query, moment, k, mode)
     for note in stories.notes(moment):
         say(note)

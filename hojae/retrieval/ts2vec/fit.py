@@ -52,12 +52,12 @@ def fit_ts2vec(series: np.ndarray, settings: TS2VecSettings) -> TS2Vec:
         torch.manual_seed(settings.seed)
         network = Contrast(TS2Vec(series.shape[2], settings.width, settings.hidden, settings.depth)).to(loop.device)
         averaged = deepcopy(network.encoder).requires_grad_(False)
-        weights, means = list(network.parameters()), list(averaged.parameters())
+        weights, means = tuple(network.parameters()), tuple(averaged.parameters())
         optimizer = torch.optim.AdamW(weights, fused=True)
         for step, views in enumerate(islice(_batches(series, settings), steps), 2):
             loop.step(network, network, optimizer, [views], settings.learning_rate, clip=False)
             with torch.no_grad():
-                torch._foreach_lerp_(means, weights, 1 / step)  # type: ignore[call-overload]
+                torch._foreach_lerp_(means, weights, 1 / step)
             advance(1)
     return averaged.cpu()
 

@@ -45,7 +45,7 @@ class _Twins(torch.autograd.Function):
         return total / groups.shape[:2].numel()
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Tensor:
         (pushes,) = context.saved_tensors
         return pushes * (gradient / pushes.shape[:2].numel())
 
