@@ -123,6 +123,7 @@ def load_study(run: Run, plugin: Plugin, text_models: TextModels | None, until: 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
+    row = row | {"features": row["features"].replace("+", "plus ")}  # a spreadsheet would take it for a formula
     for name, value in row.items():
         stem = name.removesuffix("_interval")
         flat |= {name: value} if stem == name else {f"{stem}_low": value[0], f"{stem}_high": value[1]}
