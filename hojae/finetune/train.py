@@ -35,6 +35,7 @@ from hojae.training.unfinished import CHECKPOINT, unfinished_of, unfinished_run
 
 _EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 4, 100, 20
 _STEPS_BETWEEN_LOOKS = 25, 1_000  # an epoch, within these bounds
+_RATE_BY_WIDTH = (128, 256, 384, 768, 1024), (5e-4, 2e-4, 1e-4, 5e-5, 2e-5)  # wider encoders diverge sooner
 _LEAST_LIMIT = 64  # tokens
 
 
@@ -110,8 +111,7 @@ def _train(
 
     per_epoch = math.ceil((~is_held_out).sum() / settings.batch_size / loop.processes / settings.accumulate)
     epochs = settings.epochs or min(max(_EPOCHS, math.ceil(_FEWEST_STEPS / per_epoch)), _MOST_EPOCHS)
-    # 1e-4 at width 384, 3.5e-5 at 768 and 2.3e-5 at 1024: wider encoders diverge sooner.
-    rate = settings.learning_rate or 1e-4 * (384 / max(checkpoint.model.config.hidden_size, 128)) ** 1.5
+    rate = settings.learning_rate or float(np.interp(checkpoint.model.config.hidden_size, *_RATE_BY_WIDTH))
     network = Classes(checkpoint.model, class_weights(labels[~is_held_out]).tolist(), settings.label_smoothing)
     validation, every = Validation(loop, network, validating, work), int(np.clip(per_epoch, *_STEPS_BETWEEN_LOOKS))
     reports = loop.train(network, training.endless(settings.seed), epochs * per_epoch, rate, every, work / CHECKPOINT)
