@@ -73,12 +73,16 @@ class Classifier:
 
     def _open(self, folder: Path, facts: dict[str, Any]) -> bool:
         """Whether what was prepared still gives the stock model's scores."""
+
+        def check() -> bool:
+            self._runtime: Runtime = open_runtime(self.folder, folder, facts)
+            ours = probabilities_of(self._runtime, [Tokens(*facts["probe"])])
+            return bool(agreement(ours, np.array([facts["expected"]]), facts["precision"])["passed"])
+
         with ThreadPoolExecutor(1) as pool:  # a large vocabulary takes as long to load as its network
-            runtime = pool.submit(open_runtime, self.folder, folder, facts["backend"], facts["precision"])
+            checked = pool.submit(check)
             self.reader = Reader(Tokenizer.from_file(str(folder / "tokenizer.json")), facts["reads_bodies"])
-            self._runtime: Runtime = runtime.result()
-        ours = probabilities_of(self._runtime, [Tokens(*tokens) for tokens in facts["probes"]])
-        return bool(agreement(ours, np.array(facts["expected"]))["passed"])
+            return checked.result()
 
 
 def _choose(device: str) -> str:

@@ -15,6 +15,8 @@ _GPU_TOKENS, _WIDTH_STEP = 8_192, 16
 class Eager:
     """Kernels are chosen by shape, so a text always runs in the same one, whatever comes with it."""
 
+    careful = None
+
     def __init__(self, checkpoint: Checkpoint, device: str, precision: str, tokens_at_once: int | None = None) -> None:
         self._model, self._device, self._halves = checkpoint.model.to(device).eval(), device, precision == "fp16"
         self._uses_segments, self._limit = checkpoint.uses_segments, checkpoint.limit

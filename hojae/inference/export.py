@@ -21,7 +21,7 @@ from hojae.inference.probes import PROBES, agreement
 from hojae.inference.runtime import Runtime, Tokens, probabilities_of
 from hojae.inference.texts import Reader
 
-_RECHECKED = slice(2, 4)  # the probes that every later load runs again
+_TRIED_ALONE = 20  # probes
 
 
 def export(source: Path, name: str, folder: Path, device: str) -> dict[str, Any]:
@@ -39,20 +39,23 @@ def export(source: Path, name: str, folder: Path, device: str) -> dict[str, Any]
     expected = probabilities_of(Eager(checkpoint, "cpu", "fp32"), probes)
     if not np.isfinite(expected).all():
         raise InputError(f"{name} gives scores that are not numbers; its weights are damaged")
+    surest = int(expected.max(1).argmax())  # every later load runs this one again
     facts = {
         "labels": [str(label) for _, label in sorted(config.id2label.items())],
         "reads_bodies": reader.reads_bodies,
-        "probes": probes[_RECHECKED],
-        "expected": expected[_RECHECKED].tolist(),
+        "probe": probes[surest],
+        "expected": expected[surest].tolist(),
+        "spreads": False,
     }
     with suppress(RuntimeError):  # what torch's exporter and OpenVINO raise for a network that they cannot take
         for backend, precision, runtime in _fast_paths(checkpoint, folder, device, probes[-1]):
-            found = agreement(probabilities_of(runtime, probes), expected)
-            if found["passed"]:
+            ours = probabilities_of(runtime, probes)
+            if (found := agreement(ours, expected, precision))["passed"]:
+                alone = [probabilities_of(runtime, [probe])[0] for probe in probes[:_TRIED_ALONE]]
+                facts["spreads"] = np.array_equal(alone, ours[:_TRIED_ALONE])  # only if that changes no score
                 return facts | {"backend": backend, "precision": precision, "agreement": found}
-            say(f"In {precision}, {name} is off by up to {found['largest_gap']:.3f}, so that is not used")
     say(f"{name} has no fast path here, and will run as it is in torch")
-    return facts | {"backend": "cpu", "precision": "fp32", "agreement": agreement(expected, expected)}
+    return facts | {"backend": "cpu", "precision": "fp32", "agreement": agreement(expected, expected, "fp32")}
 
 
 def _fast_paths(
@@ -62,7 +65,7 @@ def _fast_paths(
         yield from ((device, precision, Eager(checkpoint, device, precision)) for precision in ("fp16", "fp32"))
         return
     _to_onnx(checkpoint, example, folder / NETWORK)
-    for precision in ("bf16", "fp32") if has_bf16() else ("fp32",):
+    for precision in ("bf16", "mixed", "fp32") if has_bf16() else ("fp32",):
         yield "openvino", precision, Compiled(folder, precision)
 
 

@@ -14,7 +14,7 @@ from hojae.data.storage import MANIFEST, digest, new_folder, read_manifest, writ
 from hojae.data.terminal import say
 from hojae.inference.compiled import describe_machine
 
-_KIND = "export"
+_KIND, _LAYOUT = "export", 1
 
 
 def place_of(source: Path, device: str) -> Path:
@@ -54,4 +54,4 @@ def _stamp(source: Path) -> str:
     states = [
         (path.name, (state := path.stat()).st_size, state.st_ctime_ns, state.st_mtime_ns) for path in _files(source)
     ]
-    return json.dumps([__version__, describe_machine(), states])
+    return json.dumps([__version__, _LAYOUT, describe_machine(), states])

@@ -1,14 +1,16 @@
 """What runs a network: OpenVINO on a CPU, and torch on a GPU or where OpenVINO cannot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from tokenizers import Encoding
 
 from hojae.data.labels import LABELS
+
+_SURE = 0.6  # under this, a probability is steep in its logit: rounding moves it furthest, and can turn its label
 
 
 class Tokens(NamedTuple):
@@ -21,22 +23,26 @@ class Tokens(NamedTuple):
 
 
 class Runtime(Protocol):
+    @property
+    def careful(self) -> "Runtime | None":
+        """A more exact one, for the texts of which the model is unsure."""
+
     def group_of(self, text: Tokens) -> tuple[Hashable, int]:
         """Which texts may share a batch with this one and leave its score as it is, and how many of them."""
 
     def logits(self, batches: Iterable[Sequence[Tokens]]) -> list[np.ndarray]: ...
 
 
-def open_runtime(source: Path, export: Path, backend: str, precision: str) -> Runtime:
-    """`backend` is openvino, or torch's name for a device."""
-    if backend == "openvino":
+def open_runtime(source: Path, export: Path, facts: Mapping[str, Any]) -> Runtime:
+    """The backend is openvino, or torch's name for a device."""
+    if facts["backend"] == "openvino":
         from hojae.inference.compiled import Compiled
 
-        return Compiled(export, precision)
+        return Compiled(export, facts["precision"], facts["spreads"])
     from hojae.encoder.checkpoints import load_classifier
     from hojae.inference.eager import Eager
 
-    return Eager(load_classifier(source), backend, precision)
+    return Eager(load_classifier(source), facts["backend"], facts["precision"])
 
 
 def probabilities_of(
@@ -59,4 +65,7 @@ def probabilities_of(
         logits[places] = np.concatenate(runtime.logits(batches()))
     advance(len(texts) - len(places))
     odds = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    probabilities = odds / odds.sum(1, keepdims=True)
+    if runtime.careful and len(unsure := np.flatnonzero(probabilities.max(1) < _SURE)):
+        probabilities[unsure] = probabilities_of(runtime.careful, [texts[place] for place in unsure])
+    return probabilities
