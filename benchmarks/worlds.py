@@ -1,4 +1,4 @@
-"""Simulated markets whose true expected return is known, for the backtest's benchmarks and tests."""
+"""Simulated markets whose true expected return is known, for benchmarks and tests."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,10 @@ from hojae.trading.backtest.engine import simulate
 from hojae.trading.backtest.performance import summary, years_of
 from hojae.trading.backtest.tape import make_tape
 from hojae.trading.bars import merge
+from hojae.trading.execution.environment import both_sides
+from hojae.trading.execution.minutes import Minutes, every_minute
+from hojae.trading.execution.network import Network
+from hojae.trading.execution.schedule import KIND, POLICY
 from hojae.trading.policy.advice import advise
 from hojae.trading.policy.settings import Costs, Plan
 from hojae.trading.simulated import SIMULATED
@@ -72,4 +76,33 @@ def save_run(folder: Path, world: World, symbol: str = SIMULATED) -> Path:
         table.to_parquet(folder / f"{name}.parquet")
     unscored = dict.fromkeys(("accuracy", "macro_f1", "log_loss"), 0.0)
     write_manifest(folder, "run", symbol=symbol, figures=unscored | {"baseline": unscored, "notes": []})
+    return folder
+
+
+def minute_market(days: float, seed: int, half_life: float | None = None, symbols: int = 1) -> pd.DataFrame:
+    """Minute bars that move 0.08% a minute: random walks, or prices that revert with a half-life of so many minutes."""
+    random, count, ticks = np.random.default_rng([seed, 2]), round(days * 1440), 4
+    kept = 0.5 ** (1 / (half_life * ticks)) if half_life else 1
+    markets = []
+    for place in range(symbols):
+        shocks = random.normal(0, 0.0008 / np.sqrt(ticks), count * ticks)
+        path = (50_000 * np.exp(lfilter([1], [1, -kept], shocks))).round(1).reshape(count, ticks)
+        opens = np.append(50_000, path[:-1, -1])
+        prices = {"open": opens, "high": np.maximum(opens, path.max(1)), "low": np.minimum(opens, path.min(1))}
+        times = pd.date_range("2024-01-01", periods=count, freq="min", tz="UTC", unit="us")
+        rest = {"close": path[:, -1], "volume": random.lognormal(3, 0.5, count), "symbol": f"COIN{place}"}
+        markets.append(pd.DataFrame({"time": times} | prices | rest))
+    return pd.concat(markets, ignore_index=True)
+
+
+def save_policy(folder: Path, minutes: int, fitted_until: str = "2024-01-01") -> Path:
+    """As much of an execution study as `--work` reads. Its policy is untrained, and its choices vary with the chart."""
+    folder.mkdir()
+    example = Minutes([every_minute(minute_market(2, 0))], minutes // 8)
+    policy = Network.new(np.random.default_rng(0), both_sides(example, example.starts()[:1]))
+    policy.weights[-1][0] = 0.002  # it waits more often than not
+    policy.save(folder / POLICY)
+    write_manifest(
+        folder, KIND, settings={"minutes": minutes, "sees": "steps"}, fitted_until=f"{fitted_until}T00:00:00+00:00"
+    )
     return folder

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hojae.retrieval.tuning import tune_embedder as tune_embedder
     from hojae.trading.backtest.run import backtest as backtest
     from hojae.trading.backtest.sweep import sweep as sweep
+    from hojae.trading.execution.run import execute as execute
     from hojae.trading.panel.run import panel as panel
     from hojae.web.server import serve as serve
     from hojae.workflows.audit import audit as audit
@@ -55,6 +56,7 @@ _MODULES = {
     "distill": "workflows.distillation",
     "download": "feeds.download",
     "evaluate": "workflows.evaluation",
+    "execute": "trading.execution.run",
     "finetune_classifier": "finetune.train",
     "flatten": "workflows.trade",
     "forecast": "workflows.forecasting",

@@ -9,9 +9,13 @@ _RESAMPLES = 2_000
 _BLOCK = 42  # bars: a week of 4-hour ones; a very long series, of finer bars, gets longer blocks
 
 
+def block_length(rows: int) -> int:
+    return max(1, min(max(_BLOCK, isqrt(rows) // 4), rows // 10))
+
+
 def resampled_means(values: np.ndarray) -> np.ndarray:
     """The column means of many circular block resamples of the rows, one resample to a row."""
-    block = max(1, min(max(_BLOCK, isqrt(len(values)) // 4), len(values) // 10))
+    block = block_length(len(values))
     sums = np.concatenate([np.zeros_like(values[:1]), values, values[: block - 1]]).cumsum(0)
     block_means = (sums[block:] - sums[:-block]) / block
     starts = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values) // block))
