@@ -17,16 +17,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.loopback.bybit import BAN, NETWORK_FAULTS, ORDER_FAULTS, Bybit
+from benchmarks.loopback.account import Row
+from benchmarks.loopback.bybit import BAN, LOT, NETWORK_FAULTS, ORDER_FAULTS, Bybit
 from benchmarks.loopback.server import Request, SimulatedClock, only_loopback
 from benchmarks.loopback.world import UNGUARDED, Scripted, World, open_world
-from hojae.feeds.clock import UnavailableError
+from hojae.data.readers import OHLCV
+from hojae.feeds.clock import HOUR, MINUTE, UnavailableError
 from hojae.feeds.exchange import Exchange
 from hojae.feeds.store import to_moment
+from hojae.trading.bars import merge
 from hojae.trading.live.journal import JOURNAL, Journal
 from hojae.trading.live.session import open_loop
 from hojae.trading.live.settings import TradeSettings
-from hojae.trading.policy.settings import make_plan
+from hojae.trading.policy.settings import Plan, make_plan
 
 PLAN = make_plan(min_edge=None, volatility=None, trailing_stop=0.006, take_profit=0.008, max_bars=4)
 _HISTORY = 50  # bars before the first cycle
@@ -36,8 +39,18 @@ _NO_EXCHANGE = 2  # the exit status of a start that fails
 _PRELOADED = [__name__, "pyarrow.dataset", "pyarrow.pandas_compat", *sys.modules.keys() & {"pytest"}]
 
 
-def chaos(scratch: Path, bars: pd.DataFrame, funding: pd.DataFrame | None, cycles: int, seed: int) -> dict[str, Any]:
-    """Trade random forecasts for so many bars, starting the loop again whenever it dies, as systemd would."""
+def chaos(
+    scratch: Path, bars: pd.DataFrame, funding: pd.DataFrame | None, cycles: int, seed: int, work_minutes: int = 0
+) -> dict[str, Any]:
+    """Trade random forecasts for so many hours, starting the loop again whenever it dies, as systemd would.
+
+    With `work_minutes`, `bars` are minutes, and orders are worked by TWAP.
+    """
+    market, plan, work = bars, PLAN, {}
+    if work_minutes:
+        bars = merge(market, pd.Timedelta(hours=1))[["time", *OHLCV]]
+        plan = PLAN.changed(hurdle=3)  # so that many exits have no entry behind them, and are worked
+        work = {"work": "twap", "work_minutes": work_minutes, "max_delay": 1800}
     bars, dice = bars[: _HISTORY + cycles + 1], random.Random(seed)
     closes = pd.DatetimeIndex(bars.time[_HISTORY:])
     study = Scripted(bars, pd.Series(np.random.default_rng(seed).normal(0, 0.01, len(closes)), closes))
@@ -45,13 +58,13 @@ def chaos(scratch: Path, bars: pd.DataFrame, funding: pd.DataFrame | None, cycle
     processes = get_context("forkserver")
     processes.set_forkserver_preload(_PRELOADED)
 
-    with open_world(scratch, bars, closes[0], funding) as world:
-        settings = world.settings(poll=study.period.total_seconds() / 2, **UNGUARDED)
-        audit = Audit(world.bybit, scratch / "state/trade/testnet/BTCUSDT")
+    with open_world(scratch, market, closes[0], funding) as world:
+        settings = world.settings(poll=study.period.total_seconds() / 2, **UNGUARDED, **work)
+        audit = (WorkAudit if work else Audit)(world.bybit, scratch / "state/trade/testnet/BTCUSDT")
         world.bybit.before, world.bybit.fault = audit.watch, _faults(world, dice)
         end = to_moment(closes[-1])
         while world.clock.true() < end:
-            arguments = study, settings, world.clock, world.environment, end, kills, dice.random()
+            arguments = study, plan, settings, world.clock, world.environment, end, kills, dice.random()
             (life := processes.Process(target=_live, args=arguments)).start()
             life.join()
             if life.exitcode not in (0, _NO_EXCHANGE, -signal.SIGKILL):
@@ -65,11 +78,11 @@ def chaos(scratch: Path, bars: pd.DataFrame, funding: pd.DataFrame | None, cycle
 
 
 class Audit:
-    """Looks at the exchange before every request, and at the journal too whenever a bar has ended."""
+    """Looks at the exchange before every request, and at the journal too whenever an hour has ended."""
 
     def __init__(self, bybit: Bybit, folder: Path) -> None:
         self._bybit, self._account, self._folder = bybit, bybit.account, folder
-        self._bar, self._cash = bybit.now() // bybit.account.step, bybit.account.cash
+        self._bar, self._cash = bybit.now() // HOUR, bybit.account.cash
         self._unprotected = self._behind = self._longest = 0
         self._last_look, self._bare_for = bybit.now(), 0
 
@@ -78,18 +91,16 @@ class Audit:
         is_bare = bool(account.size and not account.stop)
         self._bare_for = (self._bare_for + now - self._last_look) * is_bare
         self._last_look, self._longest = now, max(self._longest, self._bare_for)
-        if now // account.step > self._bar:
-            self._bar = now // account.step
+        if now // HOUR > self._bar:
+            self._bar = now // HOUR
             self._unprotected += is_bare
             self._behind += self._rows("SELECT count(*) FROM fills") != [(len(account.ledger),)]
 
     def verdict(self) -> dict[str, Any]:
         entries = [order for order in self._bybit.orders if not order.get("reduceOnly")]
-        by_bar = Counter(int(order["createdTime"]) // self._account.step for order in entries)
-        onto_a_position = sum(bool(order["position before"]) for order in entries)
         [(decided,)] = self._rows("SELECT count(outcome) FROM decisions")
         return {
-            "duplicate_orders": len(entries) - len(by_bar) + onto_a_position,
+            "duplicate_orders": self._duplicates(entries),
             "unprotected_positions": self._unprotected + sum("stopLoss" not in order for order in entries),
             "ledger_mismatches": self._behind + self._differences(),
             "decisions": decided,
@@ -97,6 +108,10 @@ class Audit:
             "fills": len(self._account.ledger),
             "longest_lost_stop_seconds": self._longest / 1000,
         }
+
+    def _duplicates(self, entries: list[Row]) -> int:
+        by_bar = Counter(int(order["createdTime"]) // HOUR for order in entries)
+        return len(entries) - len(by_bar) + sum(bool(order["position before"]) for order in entries)
 
     def _differences(self) -> int:
         """Fills on one side only, orders that the journal lacks, and then the position and the money."""
@@ -115,6 +130,54 @@ class Audit:
             return database.execute(query).fetchall()
 
 
+class WorkAudit(Audit):
+    """For orders worked by TWAP. The journal says what each was meant to be, and the exchange what became of it."""
+
+    def verdict(self) -> dict[str, Any]:
+        worked, lost, slices = self._worked(), 0, 0
+        for bar, (reason, quantity, _) in worked.items():
+            slices += len(sent := self._slices(bar))
+            is_filled = sum(Decimal(order["cumExecQty"]) for order in sent) >= abs(quantity)
+            lost += not (is_filled or self._was_cut_short(bar, reason, sent))
+        kinds = Counter("entries" if reason == "entry" else "exits" for reason, *_ in worked.values())
+        return super().verdict() | {"unfinished_orders": lost, "worked": dict(kinds), "slices": slices}
+
+    def _duplicates(self, entries: list[Row]) -> int:
+        """Slices that ask for more than is due, and entries that belong to no worked order."""
+        ahead, strays = 0, len(entries)
+        for bar, (reason, quantity, minutes) in self._worked().items():
+            done = 0
+            for order in self._slices(bar):
+                due = abs(quantity) * min((int(order["createdTime"]) - bar) // MINUTE + 1, minutes) / minutes
+                ahead += done + Decimal(order["qty"]) > min(due + 2 * LOT, abs(quantity))  # a leftover may go along
+                done, strays = done + Decimal(order["cumExecQty"]), strays - (reason == "entry")
+        return ahead + strays
+
+    def _was_cut_short(self, bar: int, reason: str, sent: list[Row]) -> bool:
+        """By the stop or the target: as an execution, or as a price that had passed it before anything was filled."""
+        fills = [row for row in self._account.ledger if bar <= int(row["execTime"]) < bar + HOUR]
+        protective = {id for (id,) in self._rows("SELECT id FROM orders WHERE reason IN ('stop', 'target')")}
+        if any(row["stopOrderType"] != "UNKNOWN" or row["orderLinkId"] in protective for row in fills):
+            return True
+        [(outcome,)] = self._rows(f"SELECT outcome FROM worked WHERE bar = {bar}")
+        is_empty = reason == "entry" and not any(Decimal(order["cumExecQty"]) for order in sent)
+        return is_empty and any(words in (outcome or "") for words in ("passed its stop", "wrong side"))
+
+    def _worked(self) -> dict[int, tuple[str, Decimal, int]]:
+        rows = self._rows("SELECT bar, reason, quantity, minutes FROM worked")
+        return {bar: (reason, Decimal(quantity), minutes) for bar, reason, quantity, minutes in rows}
+
+    def _slices(self, bar: int) -> list[Row]:
+        ours = {
+            id for (id,) in self._rows(f"SELECT id FROM orders JOIN worked USING (reason) WHERE worked.bar = {bar}")
+        }
+        return [
+            order
+            for order in self._bybit.orders
+            if order["orderLinkId"] in ours and bar <= int(order["createdTime"]) < bar + HOUR
+        ]
+
+
 def _faults(world: World, dice: random.Random) -> Callable[[Request], str | None]:
     account, met = world.bybit.account, world.bybit.met
 
@@ -123,7 +186,7 @@ def _faults(world: World, dice: random.Random) -> Callable[[Request], str | None
             met["clock skew"] += 1
             world.clock.skew(dice.choice([0, 1300, 2000, 20_000, -10_000, -20_000]))
         # While orders are out, so that stops race with exits and levels end up on the wrong side.
-        if dice.random() < 0.02 and world.clock.true() % account.step < account.step / 6:
+        if dice.random() < 0.02 and world.clock.true() % HOUR < HOUR / 6:
             met["price jump"] += 1
             account.move(round(account.price * Decimal(dice.uniform(0.992, 1.008)), 1))
         roll = dice.random()
@@ -136,6 +199,7 @@ def _faults(world: World, dice: random.Random) -> Callable[[Request], str | None
 
 def _live(
     study: Scripted,
+    plan: Plan,
     settings: TradeSettings,
     clock: SimulatedClock,
     environment: dict[str, str],
@@ -148,7 +212,7 @@ def _live(
     _arm(kills, random.Random(seed))
     with only_loopback(settings.host), kills.with_name("log").open("a") as log, redirect_stderr(log):
         try:
-            with open_loop(study, PLAN, settings, clock) as loop:
+            with open_loop(study, plan, settings, clock) as loop:
                 while clock.true() < end:
                     loop.step()
                     clock.sleep(loop.pause())

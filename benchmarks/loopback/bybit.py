@@ -117,16 +117,20 @@ class Bybit:
 
     def _market_kline(self, query: Row) -> Row:
         """Newest first, the unfinished bar among them."""
-        account = self.account
-        if query["interval"] != str(account.step // 60_000):
-            raise ApiError(10001, "the stand-in has bars of one period")
+        account, length = self.account, int(query["interval"]) * 60_000 if query["interval"].isdigit() else 1
+        if length % account.step:
+            raise ApiError(10001, "the stand-in has bars of one period, and of its multiples")
         last = min(int(query["end"]), self.now(), self.bars_until or self.now())
         places = range(account.opens.searchsorted(int(query["start"])), account.opens.searchsorted(last, "right"))
         rows = []
-        for place in places[::-1][: min(int(query["limit"]), 1000)]:
-            values, finished = account.candles[place], account.opens[place] + account.step <= self.now()
+        for place in [place for place in places if account.opens[place] % length == 0][::-1]:
+            opens, highs, lows, closes, volumes = zip(
+                *account.candles[place : place + length // account.step], strict=True
+            )
+            values = [opens[0], max(highs), min(lows), closes[-1], sum(volumes)]
+            finished = account.opens[place] + length <= self.now()
             rows.append([str(account.opens[place]), *map(str, values if finished else [values[0]] * 4 + [0]), "0"])
-        return {"list": rows}
+        return {"list": rows[: min(int(query["limit"]), 1000)]}
 
     def _market_funding_history(self, query: Row) -> Row:
         span = range(int(query["startTime"]), min(int(query["endTime"]), self.now()) + 1)

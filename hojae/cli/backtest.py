@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import hojae
+from hojae.cli.execute import Work, WorkMinutes
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.data.errors import InputError, check_range
 from hojae.trading.policy.settings import PRESETS, SETTINGS, SIGNALS, Costs, Market, Plan, Policy
@@ -33,6 +34,9 @@ def backtest(
     run: Run,
     policy: Preset = "default",
     funding: Funding = None,
+    minutes: Annotated[Path | None, Option(help="The market's minute bars, on which orders are worked.")] = None,
+    work: Work = None,
+    work_minutes: WorkMinutes = None,
     signal: Annotated[str | None, _setting(f"What to follow: {' or '.join(SIGNALS)}.", Policy.signal)] = None,
     hurdle: Annotated[str | None, _setting("The expected return to enter at, in round trips.", Policy.hurdle)] = None,
     volatility: Annotated[str | None, _setting("The yearly volatility to size to, or off.", Policy.volatility)] = None,
@@ -64,10 +68,11 @@ def backtest(
     Example: hojae backtest run --funding funding.csv --take-profit 2%
     """
     given = {name: _value(str(context.params[name])) for name in SETTINGS if context.params[name] not in (None, False)}
+    given |= {"minutes": minutes, "work": work, "work_minutes": work_minutes}
     figures = hojae.backtest(run, policy=policy, funding=funding, tz=tz, tried=tried, **given)
     if figures["break_even_fee"] and not as_json:  # four decimals of a fraction would hide it
         figures["break_even_fee"] = f"{figures['break_even_fee']:.3%}"
-    _tell(figures, (*_HEADLINE, "buy_and_hold", "notes", "report"), as_json)
+    _tell(figures, (*_HEADLINE, "buy_and_hold", "work", "notes", "report"), as_json)
 
 
 @commands.command()

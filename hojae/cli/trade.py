@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hojae
+from hojae.cli.execute import Work, WorkMinutes
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.feeds.settings import DownloadSettings as Download
 from hojae.trading.live.settings import TradeSettings as Default
@@ -97,6 +98,8 @@ def trade(
     real_money: Annotated[bool, Option("--real-money", help="Live mode starts only with this.")] = False,
     symbol: Annotated[str | None, Option(help="The market on Bybit; by default the run's, or BTCUSDT.")] = None,
     capital: Annotated[float | None, Option(help="At the first start; by default the backtest's.")] = None,
+    work: Work = None,
+    work_minutes: WorkMinutes = None,
     feed: Feeds = None,
     extra: Annotated[list[Path] | None, Option(help="The run's own series, read at each close; repeatable.")] = None,
     tz: Zone = None,
@@ -132,6 +135,8 @@ def trade(
         real_money=real_money,
         symbol=symbol,
         capital=capital,
+        work=work,
+        work_minutes=work_minutes,
         feeds=tuple(feed or Default.feeds),
         extra=extra or (),
         tz=tz,
@@ -166,7 +171,7 @@ def status(mode: Mode = None, symbol: Symbol = None, as_json: AsJson = False) ->
 
 @commands.command()
 def history(
-    kind: Annotated[str, Argument(help="trades, decisions, fills or events.")] = "trades",
+    kind: Annotated[str, Argument(help="trades, decisions, worked, fills or events.")] = "trades",
     mode: Mode = None,
     symbol: Symbol = None,
     out: Annotated[Path | None, Option(help="Write all rows to this .csv, .xlsx, .parquet or .json file.")] = None,

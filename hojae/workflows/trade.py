@@ -33,10 +33,11 @@ def trade(
     """
     settings = TradeSettings(**options)
     check_extra("trade", "apprise", "ccxt", "feedparser")
-    from hojae.trading.live.session import check_tradable, open_loop
+    from hojae.trading.live.session import check_tradable, open_loop, with_tested_work
     from hojae.workflows.forecasting import resume
 
     plan, saved = load_plan(run), read_run(run)
+    settings = with_tested_work(settings, saved.manifest["backtest"]["work"])
     check_tradable(plan, saved.simulated, settings)
     symbol = settings.symbol or (None if saved.simulated else saved.symbol) or "BTCUSDT"
     study = resume(run, sentiment=sentiment, embedder=embedder, plugin=plugin)
@@ -53,7 +54,7 @@ def trade_status(*, mode: str | None = None, symbol: str | None = None) -> dict[
 def trade_history(
     kind: str = "trades", *, mode: str | None = None, symbol: str | None = None, out: PathLike | None = None
 ) -> pd.DataFrame:
-    """A loop's "trades", "decisions", "fills" or "events", oldest first; also written to `out`, if given."""
+    """A loop's "trades", "decisions", "worked", "fills" or "events", oldest first; also written to `out`."""
     check_choice("the kind", kind, state.HISTORIES)
     table = state.history(state.find(mode, symbol), kind)
     if out:

@@ -101,7 +101,7 @@ def opened(terms: Terms, account: Account, position: Position) -> Account:
 @compilable
 def closed(terms: Terms, account: Account, reason: int, quote: float, ambiguous: bool = False) -> tuple[Account, Trade]:
     held = account.position
-    if _under_margin(terms, account, quote):  # the price gapped past whatever was meant to happen first
+    if is_under_margin(terms, account, quote):  # the price gapped past whatever was meant to happen first
         reason = LIQUIDATION
     fee, slip = terms.fee, terms.slippage
     if reason == TARGET and terms.limit_target:
@@ -141,7 +141,7 @@ def _exit(terms: Terms, account: Account, candle: Candle) -> tuple[int, float, b
     reason, level = STAY, 0.0
     if held.stop and side * (worst - held.stop) <= 0:
         reason, level = STOP, held.stop
-    if _under_margin(terms, account, level if reason == STOP else worst):
+    if is_under_margin(terms, account, level if reason == STOP else worst):
         reason = LIQUIDATION
         level = (side * held.price - account.cash / held.quantity) / (side - terms.maintenance_margin)
     if reason != STAY and side * (candle.open - level) <= 0:
@@ -160,7 +160,7 @@ def _exit(terms: Terms, account: Account, candle: Candle) -> tuple[int, float, b
 
 
 @compilable
-def _under_margin(terms: Terms, account: Account, price: float) -> bool:
+def is_under_margin(terms: Terms, account: Account, price: float) -> bool:
     return not terms.spot and equity(account, price) <= terms.maintenance_margin * account.position.quantity * price
 
 

@@ -11,11 +11,12 @@ from hojae.trading.backtest.performance import drawdown
 NAMES = {
     "strategy": "Strategy",
     "never_aside": "Never standing aside",
+    "at_once": "Orders sent whole",
     "buy_and_hold": "Buy and hold",
     "trend": "200-day trend",
     "olmar": "OLMAR",
 }
-_COLOURS = dict(zip(NAMES, ("#1f5fbf", "#3aa59a", "#80868b", "#c98a1b", "#9a6fb8"), strict=True))
+_COLOURS = dict(zip(NAMES, ("#1f5fbf", "#3aa59a", "#c8453c", "#80868b", "#c98a1b", "#9a6fb8"), strict=True))
 _POINTS = 2_000  # more than a screen shows
 _FLOOR = 1e-4  # where a logarithmic axis draws an empty account
 

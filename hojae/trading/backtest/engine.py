@@ -10,8 +10,10 @@ from numba import njit
 
 from hojae.data.storage import digest
 from hojae.trading.backtest import account as accounts
+from hojae.trading.backtest import worked
 from hojae.trading.backtest.account import Account, Candle, Trade, act, aged, closed, equity, through
 from hojae.trading.backtest.tape import Tape
+from hojae.trading.backtest.worked import NO_WORK, begin, work_through
 from hojae.trading.policy import orders
 from hojae.trading.policy.advice import Advices
 from hojae.trading.policy.orders import (
@@ -44,7 +46,7 @@ def simulate(plan: Plan, tape: Tape, advices: Advices) -> Ledger:
     if any(len(column) < bars for column in advices):
         raise ValueError(f"{bars} bars need as many rows of advice")
     curve, trades = np.empty(bars + 1), np.empty(np.count_nonzero(advices.enter), _ROW)
-    count, too_small = _loop(terms_of(plan), plan.capital, tape.columns, tape.starts, advices, curve, trades)
+    count, too_small = _loop(terms_of(plan), plan.capital, tape.columns, tape.starts, tape.due, advices, curve, trades)
     return Ledger(curve, trades[:count], too_small)
 
 
@@ -84,6 +86,7 @@ def _compile(sources: str) -> Callable[..., tuple[int, int]]:
         capital: float,
         columns: tuple[np.ndarray, ...],
         starts: np.ndarray,
+        due: np.ndarray | None,  # with None, numba compiles none of the branches for worked orders
         advices: Advices,
         curve: np.ndarray,
         trades: np.ndarray,
@@ -92,7 +95,7 @@ def _compile(sources: str) -> Callable[..., tuple[int, int]]:
         account, count, too_small, entry = Account(capital, FLAT, 0.0), 0, 0, 0
         enter, keep, exposure, stop, close = advices
         opens, highs, lows, closes, within, after = columns
-        curve[0] = capital
+        curve[0], work = capital, NO_WORK
         for bar in range(len(starts) - 1):
             if not account.position.side and not enter[bar]:
                 curve[bar + 1] = account.cash
@@ -100,17 +103,26 @@ def _compile(sources: str) -> Callable[..., tuple[int, int]]:
             first, beyond = starts[bar], starts[bar + 1]
             sides = int(np.int64(enter[bar])), int(np.int64(keep[bar]))  # numba's int() leaves an int8 as it is
             advice = Advice(sides[0], sides[1], exposure[bar], stop[bar], close[bar])
-            account, trade = act(terms, account, advice, opens[first])
+            if due is None:
+                account, trade = act(terms, account, advice, opens[first])
+                has_order = account.position.side != 0
+            else:
+                account, trade, work = begin(terms, account, advice, opens[first])
+                has_order = account.position.side != 0 or work.whole.side != 0
             if trade.reason != STAY:
                 _record(trades[count], entry, first, trade)
                 count += 1
-            if not account.position.side:
+            if not has_order:
                 too_small += advice.enter != 0 and account.cash > 0
             elif not account.position.bars:
                 entry = first
             for at in range(first, beyond):
                 candle = Candle(opens[at], highs[at], lows[at], closes[at], within[at], after[at])
-                account, trade = through(terms, account, candle)
+                if due is None:
+                    account, trade = through(terms, account, candle)
+                else:
+                    entry = entry if account.position.side else at
+                    account, trade, work = work_through(terms, account, work, due[0, at], due[1, at], candle)
                 if trade.reason != STAY:
                     _record(trades[count], entry, at, trade)
                     count += 1
@@ -126,4 +138,4 @@ def _compile(sources: str) -> Callable[..., tuple[int, int]]:
     return loop
 
 
-_loop = _compile(digest(Path(accounts.__file__), Path(orders.__file__)))
+_loop = _compile(digest(Path(accounts.__file__), Path(orders.__file__), Path(worked.__file__)))

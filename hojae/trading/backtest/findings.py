@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from hojae.trading.backtest.engine import Ledger, held_bars, simulate
-from hojae.trading.backtest.performance import summary, years_of
+from hojae.trading.backtest.performance import bar_returns, summary, years_of
 from hojae.trading.backtest.tape import Tape
-from hojae.trading.bootstrap import interval, resampled_means
+from hojae.trading.bootstrap import interval, mean_with_interval, resampled_means
 from hojae.trading.policy.advice import Advices
 from hojae.trading.policy.orders import REASONS
 from hojae.trading.policy.settings import Plan
@@ -65,6 +65,12 @@ def break_even_fee(plan: Plan, tape: Tape, advices: Advices) -> float | None:
     if gain(0) <= 0:
         return None
     return HIGHEST_FEE if gain(HIGHEST_FEE) > 0 else float(brentq(gain, 0, HIGHEST_FEE, xtol=1e-9))
+
+
+def gain_from_working(worked: Ledger, at_once: Ledger, years: float) -> dict[str, Any]:
+    """The yearly return that working the orders added. Each slice pays the same slippage, so this is timing alone."""
+    added = bar_returns(worked.equity) - bar_returns(at_once.equity)
+    return mean_with_interval("yearly_gain", added * len(added) / years)
 
 
 def by_year(ours: Ledger, holding: Ledger, tape: Tape) -> dict[str, dict[str, Any]]:

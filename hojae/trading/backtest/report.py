@@ -1,15 +1,14 @@
 """The backtest as one HTML file that opens offline."""
 
 from collections.abc import Iterable
-from html import escape
 from pathlib import Path
-from string import Template
 from typing import Any
 
 from hojae.trading.backtest.charts import NAMES
 from hojae.trading.backtest.findings import HIGHEST_FEE
 from hojae.trading.backtest.history import History
 from hojae.trading.backtest.verdict import CONFIDENCE, Verdict
+from hojae.trading.pages import items, page, rows
 from hojae.trading.policy.advice import MIN_TRADES
 from hojae.trading.policy.settings import Plan
 
@@ -36,42 +35,27 @@ def report(history: History, plan: Plan, verdict: Verdict, figures: dict[str, An
         "sharpe": _sharpe(figures),
         "activity": _activity(figures),
     }
-    return Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).substitute(
-        {name: escape(text) for name, text in texts.items()},
-        notes=_items(figures["notes"]),
+    return page(
+        Path(__file__).with_name("report.html"),
+        texts,
+        notes=items(figures["notes"]),
         charts=charts,
-        results=_rows(traders, _RESULTS),
+        results=rows(traders, _RESULTS),
         costs=_costs(plan, figures, unfunded=history.funding is None and not plan.market.spot),
-        years=_rows(years, _YEARS),
-        moves=_rows(moves, _MOVES),
-        skill=_rows({"Model": run.figures, "Label frequencies alone": run.figures["baseline"]}, _SKILL),
-        rules=_items(_rules(plan)),
-    )
-
-
-def _items(sentences: Iterable[str]) -> str:
-    return "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences)
-
-
-def _rows(rows: dict[str, dict[str, Any]], columns: dict[str, str]) -> str:
-    def cell(figures: dict[str, Any], name: str, style: str) -> str:
-        low, high = figures.get(f"{name}_interval", (0, 0))
-        spread = f"<small>{low:{style}} to {high:{style}}</small>" * (low < high)
-        return f"<td>{figures[name]:{style}}{spread}</td>"
-
-    return "".join(
-        f"<tr><th>{escape(title)}</th>{''.join(cell(figures, *column) for column in columns.items())}</tr>"
-        for title, figures in rows.items()
+        years=rows(years, _YEARS),
+        moves=rows(moves, _MOVES),
+        skill=rows({"Model": run.figures, "Label frequencies alone": run.figures["baseline"]}, _SKILL),
+        rules=items([*_rules(plan), *_work(figures)]),
     )
 
 
 def _costs(plan: Plan, figures: dict[str, Any], unfunded: bool) -> str:
-    items = {name: share if name == "gain_before_costs" else 0 - share for name, share in figures["costs"].items()}
-    items["result"] = figures["total_return"]
-    titles = {name: name.replace("_", " ").capitalize() for name in items}
+    shares = {name: share if name == "gain_before_costs" else 0 - share for name, share in figures["costs"].items()}
+    shares["result"] = figures["total_return"]
+    titles = {name: name.replace("_", " ").capitalize() for name in shares}
     titles["funding"] += " (not given)" * unfunded
-    rows = {titles[name]: {"share": share, "sum": share * plan.capital} for name, share in items.items()}
-    return _rows(rows, {"share": "+,.2%", "sum": "+,.2f"})
+    lines = {titles[name]: {"share": share, "sum": share * plan.capital} for name, share in shares.items()}
+    return rows(lines, {"share": "+,.2%", "sum": "+,.2f"})
 
 
 def _chance(figures: dict[str, Any]) -> str:
@@ -121,6 +105,15 @@ def _activity(figures: dict[str, Any]) -> str:
         f"its equity a year, and won {figures['win_rate']:.0%} of its trades.{aside} Exits: {exits}. "
         f"Bars that reached both stop and target: {figures['ambiguous_bars']:,}."
     )
+
+
+def _work(figures: dict[str, Any]) -> Iterable[str]:
+    if work := figures.get("work"):
+        low, high = work["yearly_gain_interval"]
+        yield (
+            f"Works orders by {work['schedule']}, but never a protective exit. Against orders sent whole, with the "
+            f"same slippage, that added {work['yearly_gain']:+.1%} a year ({low:+.1%} to {high:+.1%})."
+        )
 
 
 def _rules(plan: Plan) -> Iterable[str]:

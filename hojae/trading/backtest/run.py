@@ -18,6 +18,7 @@ from hojae.trading.backtest.history import TRIALS, History
 from hojae.trading.backtest.performance import deflated, performance
 from hojae.trading.backtest.report import report
 from hojae.trading.backtest.verdict import judge
+from hojae.trading.execution.schedule import read_schedule
 from hojae.trading.policy.advice import Advices
 from hojae.trading.policy.settings import Plan, make_plan
 
@@ -27,6 +28,9 @@ def backtest(
     *,
     policy: str = "default",
     funding: Source | None = None,
+    minutes: Source | None = None,
+    work: PathLike | None = None,
+    work_minutes: int | None = None,
     tz: str | None = None,
     tried: int = 0,
     **settings: Any,
@@ -35,15 +39,21 @@ def backtest(
 
     `policy` names a preset, and `settings` change `capital` or any field of `Policy`, `Costs` and `Market`. The run
     counts the settings tried on it; `tried` adds those tried elsewhere. `trade` uses the plan of the latest backtest.
+    `work` is "twap" or a folder from `execute`, and sends orders in slices over `minutes`, the market's minute bars.
     """
     plan = make_plan(policy, **settings)
     check_range("tried", tried, 0, below=1e12)
     history = History(run, funding, tz, plan.market.spot)
+    schedule = read_schedule(work, work_minutes, (history.bars.end - history.bars.time).max())
+    if schedule or minutes is not None:
+        history.use_minutes(minutes, tz, schedule)
     tape, years, advices = history.tape, history.years, history.outlook.advise(plan)
     signals = history.outlook.advise(plan.changed(min_edge=None))
     ours, others = simulate(plan, tape, advices), rule_baselines(plan, history.run.bars, history.outlook.first)
     if plan.policy.min_edge is not None:
         others["never_aside"] = simulate(plan, tape, signals)
+    if schedule:
+        others["at_once"] = simulate(plan, tape._replace(due=None), advices)
     trials, trials_file = history.trials_with([plan])
     traders = random_traders(plan, tape, advices, ours)
     chance, random_curves = findings.against_random(ours, traders, tape, drawn_marks(tape.marks))
@@ -59,6 +69,8 @@ def backtest(
         "random_traders": chance,
         "simulated": history.run.simulated,
     }
+    if schedule:
+        figures["work"] = findings.gain_from_working(ours, others["at_once"], years) | {"schedule": str(schedule)}
     if "never_aside" in others:
         figures["never_aside"]["break_even_fee"] = findings.break_even_fee(plan, tape, signals)
     figures["notes"] = history.notes() + _warnings(plan, advices, history, figures)
@@ -69,7 +81,8 @@ def backtest(
     page = report(history, plan, verdict, figures, charts(tape.marks, curves, random_curves, history.run.simulated))
     trades = to_csv(trade_table(ours, tape).assign(symbol=history.run.symbol))
     files = {"report.html": page.encode(), "trades.csv": trades, TRIALS: trials_file}
-    add_files(history.run.folder, "run", files, backtest={"plan": asdict(plan), "figures": figures})
+    tested = {"plan": asdict(plan), "work": schedule and schedule.facts(), "figures": figures}
+    add_files(history.run.folder, "run", files, backtest=tested)
     return figures | {"report": str(history.run.folder / "report.html")}
 
 

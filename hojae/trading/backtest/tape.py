@@ -13,6 +13,9 @@ class Tape(NamedTuple):
     starts: np.ndarray  # each bar's first candle, then the number of candles
     times: pd.DatetimeIndex  # each candle's open, then the last one's close
     marks: pd.DatetimeIndex  # when equity is taken: the first open, then each bar's end
+    due: np.ndarray | None = (
+        None  # for worked orders: by each candle's open, the share done of a purchase and of a sale
+    )
 
     def candles(self, bar: int) -> list[Candle]:
         rows = slice(self.starts[bar], self.starts[bar + 1])
@@ -25,7 +28,7 @@ def make_tape(bars: pd.DataFrame, finer: pd.DataFrame | None = None, funding: pd
     marks = pd.DatetimeIndex(bars.time[:1]).append(ends)
     if finer is not None and len(finer) > 1:
         candles = finer[(finer.time >= marks[0]) & (finer.time < marks[-1])]
-        ends = pd.DatetimeIndex(candles.time + finer.time.diff().mode()[0])
+        ends = pd.DatetimeIndex(candles.end if "end" in finer else candles.time + finer.time.diff().mode()[0])
         starts = np.append(candles.time.searchsorted(bars.time), len(candles))
     opens = pd.DatetimeIndex(candles.time)
     prices = [np.ascontiguousarray(candles[name], float) for name in Candle._fields[:4]]

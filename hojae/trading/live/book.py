@@ -48,6 +48,10 @@ class Book:
     def quantity(self) -> Decimal:
         return self.held.side * self.held.left if self.held else ZERO
 
+    def entered_at(self, bar: int) -> list[Trade]:
+        """The latest close's trades. There are two if a slice arrived just after its position's stop had fired."""
+        return [trade for trade in self.trades[-2:] if trade.entry.bar == bar]
+
     def profit(self, price: Decimal = ZERO) -> Decimal:
         return self._settled + (self.trades[-1].profit(price) if self.trades else ZERO)
 

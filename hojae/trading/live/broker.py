@@ -61,26 +61,27 @@ class Broker:
         return has_gone
 
     def open(self, bar: int, quantity: Decimal, stop: Decimal, target: Decimal) -> None:
-        """One entry for a bar. What does not fill at once is not chased."""
-        self._place(Order(self._id(bar, "open"), bar, "entry", quantity, stop, target))
+        """A bar's entry, or its next slice. What does not fill at once is not chased here."""
+        ids = (self._id(bar, f"open{number or ''}") for number in count())
+        self._place(Order(next(id for id in ids if not self._has_gone(id)), bar, "entry", quantity, stop, target))
         self._protect()
 
-    def close(self, reason: str) -> None:
-        """Close the loop's own position, and no more than the exchange reports."""
+    def close(self, reason: str, keep: Decimal = ZERO) -> None:
+        """Close the loop's own position down to `keep`, and no more than the exchange reports."""
         for _ in range(_MOST_EXITS):
-            if not (held := self.held):
+            if not (held := self.held) or held.left <= keep:
                 return
             if sign(self.holding.quantity) != held.side:
                 raise UnavailableError(self.mismatch() or "")
             ids = (self._id(held.entry.bar, f"close{number}") for number in count(1))
-            quantity = -held.side * min(held.left, abs(self.holding.quantity), self.rules.most)
+            quantity = -held.side * min(held.left - keep, abs(self.holding.quantity), self.rules.most)
             try:
                 self._place(Order(next(id for id in ids if not self._has_gone(id)), held.entry.bar, reason, quantity))
             except RefusedError:
                 self._look()  # the stop may have come first
                 if self.held:
                     raise
-        if self.held:
+        if self.held and self.held.left > keep:
             raise UnavailableError(f"{plain(self.held.left)} {self._symbol} is still open after {_MOST_EXITS} orders")
 
     def trail(self, stop: Decimal) -> None:
@@ -183,7 +184,8 @@ class Broker:
         """An entry whose fills are not listed yet must not go without its stop meanwhile."""
         for order, _ in self._journal.pending():
             self.holding = self.venue.holding()
-            if abs(self.holding.quantity) <= abs(order.quantity) and (stop := self._lacking(order)[0]):
+            ours = abs(order.quantity) + abs(self._journal.book.quantity)  # with the slices before it
+            if abs(self.holding.quantity) <= ours and (stop := self._lacking(order)[0]):
                 self.venue.set_levels(stop, ZERO)
 
     def _lacking(self, entry: Order) -> tuple[Decimal, Decimal]:

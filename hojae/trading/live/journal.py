@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hojae.data.errors import InputError
 from hojae.data.storage import FORMAT
 from hojae.trading.live.book import Book
-from hojae.trading.live.venue import Fill, Order
+from hojae.trading.live.venue import Fill, Order, plain
 
 JOURNAL = "journal.sqlite"
 
@@ -23,6 +23,9 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS decisions (bar INTEGER PRIMARY KEY, forecast TEXT, advice TEXT, outcome TEXT, seconds REAL);
 CREATE TABLE IF NOT EXISTS orders (
     id TEXT PRIMARY KEY, bar INTEGER, reason TEXT, quantity TEXT, stop TEXT, target TEXT, sent INTEGER, state TEXT
+);
+CREATE TABLE IF NOT EXISTS worked (
+    bar INTEGER PRIMARY KEY, reason TEXT, quantity TEXT, stop TEXT, target TEXT, minutes INTEGER, outcome TEXT
 );
 CREATE TABLE IF NOT EXISTS fills (
     time INTEGER, sequence INTEGER, id TEXT PRIMARY KEY, order_id TEXT, kind TEXT, quantity TEXT, price TEXT, fee TEXT
@@ -42,6 +45,25 @@ class Decision(NamedTuple):
     advice: dict[str, Any]
     outcome: str | None = None  # None until it has been carried out
     seconds: float | None = None  # from having the data to being done
+
+
+class Worked(NamedTuple):
+    """An order that is sent in slices. Its fields are those of an `Order`."""
+
+    bar: int
+    reason: str
+    quantity: Decimal
+    stop: Decimal
+    target: Decimal
+    minutes: int
+    outcome: str | None = None  # None while it is under way
+
+    def __str__(self) -> str:
+        action = (
+            f"{'buying' if self.quantity > 0 else 'selling'} {plain(abs(self.quantity))} over {self.minutes} minutes"
+        )
+        levels = [f"{name} {plain(level)}" for name, level in (("stop", self.stop), ("target", self.target)) if level]
+        return ", ".join([f"{action} ({self.reason})", *levels])
 
 
 class Journal:
@@ -79,6 +101,16 @@ class Journal:
     def decisions(self, last: int = -1) -> list[Decision]:
         rows = self._run("SELECT * FROM decisions ORDER BY bar DESC LIMIT ?", last)
         return [Decision(bar, json.loads(cast), json.loads(advice), *rest) for bar, cast, advice, *rest in rows[::-1]]
+
+    def begin_work(self, order: Worked) -> None:
+        self._run("INSERT INTO worked VALUES (?, ?, ?, ?, ?, ?, ?)", *_cells(order))
+
+    def end_work(self, bar: int, outcome: str) -> None:
+        self._run("UPDATE worked SET outcome = ? WHERE bar = ?", outcome, bar)
+
+    def worked(self, last: int = -1) -> list[Worked]:
+        rows = self._run("SELECT * FROM worked ORDER BY bar DESC LIMIT ?", last)
+        return [Worked._make([*row[:2], *map(Decimal, row[2:5]), *row[5:]]) for row in rows[::-1]]
 
     def intend(self, order: Order, now: int) -> None:
         self._run("REPLACE INTO orders VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *_cells(order), now, PENDING)
@@ -145,7 +177,7 @@ class Journal:
         return self.database.execute(statement, values).fetchall()
 
 
-def _cells(record: Order | Fill) -> list[Any]:
+def _cells(record: Order | Fill | Worked) -> list[Any]:
     return [str(cell) if isinstance(cell, Decimal) else cell for cell in record]
 
 

@@ -13,6 +13,7 @@ from hojae.trading.live.inputs import Inputs
 from hojae.trading.live.journal import Decision, Journal
 from hojae.trading.live.settings import TradeSettings
 from hojae.trading.live.venue import exact, plain
+from hojae.trading.live.worker import Worker
 from hojae.trading.policy.advice import Outlook
 from hojae.trading.policy.orders import REASONS, STAY, Advice, enter, review, terms_of
 from hojae.trading.policy.settings import Plan
@@ -31,6 +32,7 @@ class Loop:
     broker: Broker
     journal: Journal
     alerts: Alerts
+    worker: Worker
     troubles: dict[str, str] = field(default_factory=dict)  # by kind, as the last step found them
 
     def __post_init__(self) -> None:
@@ -74,7 +76,8 @@ class Loop:
         if self.troubles.keys() & _BROKEN_OFF or not (self._is_done() or self._is_late()):
             return _RETRY
         until_close = self._bar + self.inputs.period + SETTLED - self._clock.now()
-        return max(0, min(self.settings.poll, until_close / SECOND))
+        until_slice = self.worker.pause() if self.worker.order else self.settings.poll
+        return max(0, min(self.settings.poll, until_close / SECOND, until_slice))
 
     def _is_done(self) -> bool:
         """Whether the latest close's decision has been carried out."""
@@ -86,6 +89,7 @@ class Loop:
         unfit = self.inputs.fetch_bars()
         self.broker.reconcile()
         self._guard()
+        self.worker.advance(self._bar)
         if others := self.broker.venue.other_orders():
             self.troubles["orders"] = f"orders that the loop did not make are left alone: {', '.join(others[:5])}"
 
@@ -151,8 +155,8 @@ class Loop:
 
     def _carry_out(self, advice: Advice) -> str:
         """Safe to repeat, however far an earlier try came."""
-        if self.broker.has_entered(self._bar):
-            return self._entry_in_words()
+        if self._worked_in_words() or self.broker.has_entered(self._bar):
+            return self._order_in_words()
         for trade in self.journal.book.trades[-1:]:
             # As in the backtest, the position at the close is reviewed even if its stop has been hit since.
             if trade.left or (trade.exit_time or 0) >= self._bar:
@@ -162,13 +166,17 @@ class Loop:
                     if trade.left and exact(stop) != trade.entry.stop:
                         self.broker.trail(exact(stop))
                     return "hold" if trade.left else "flat"
+                # An exit that makes way for an entry goes at once, and so does one that is late already.
+                if self.worker.schedule and trade.left and not advice.enter and not self._is_late():
+                    self.worker.begin(self._bar, REASONS[reason], -trade.side * trade.left)
+                    return self._order_in_words()
                 self.broker.close(REASONS[reason])
                 self._guard()
         if not advice.enter:
             return "flat"
         if objection := self._objection() or self._open(advice):
             return f"no {_SIDES[advice.enter]} entry, since {objection}"
-        return self._entry_in_words()
+        return self._order_in_words()
 
     def _objection(self) -> str | None:
         late = f"the close is over {self.settings.max_delay:g} s past" if self._is_late() else None
@@ -186,15 +194,24 @@ class Loop:
             return f"the smallest order is worth {least:,.0f}, which takes {needed} and caps that allow it"
         if quantity < exact(wanted.quantity):
             self.alerts.tell(f"The caps cut the entry from {wanted.quantity:g} to {plain(quantity)}")
+        order = wanted.side * quantity, exact(wanted.stop), exact(wanted.target)
         try:
-            self.broker.open(self._bar, wanted.side * quantity, exact(wanted.stop), exact(wanted.target))
+            if self.worker.schedule:
+                self.worker.begin(self._bar, "entry", *order)
+            else:
+                self.broker.open(self._bar, *order)
         except RefusedError as error:
             if self.broker.held:
                 raise
             return f"the exchange refused it: {error}"
         return None
 
-    def _entry_in_words(self) -> str:
+    def _worked_in_words(self) -> str | None:
+        return next((str(order) for order in self.journal.worked(1) if order.bar == self._bar), None)
+
+    def _order_in_words(self) -> str:
+        if words := self._worked_in_words():
+            return words
         for trade in self.journal.book.trades[-1:]:
             if trade.entry.bar == self._bar:
                 levels = {"stop": trade.entry.stop, "target": trade.entry.target}
@@ -214,6 +231,9 @@ class Loop:
 
 
 def report_flattened(journal: Journal, alerts: Alerts) -> None:
+    for order in journal.worked(1):
+        if order.outcome is None:  # or `hojae resume` would take it up again
+            journal.end_work(order.bar, "`hojae flatten` was run")
     journal.set(FLATTENED, DONE)
     alerts.tell("Flattened and stopped")
     alerts.send()

@@ -67,7 +67,7 @@ class Paper:
         _, trade = through(self._terms, Account(float(cash), held.position()), candle)
         if trade.reason == STAY:
             return []
-        fee = exact(trade.fees + trade.forfeit) - held.fees
+        fee = exact(trade.fees + trade.forfeit) - held.left * price * exact(self._terms.fee)  # less the entry's
         name, quantity = f"{held.entry.id}-exit", -held.side * held.left
         return [Fill(end - 1, 0, name, "", REASONS[trade.reason], quantity, exact(trade.exit_price), fee)]
 

@@ -6,12 +6,15 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import gettempdir
+from typing import Any
 
 from hojae.data.errors import InputError
 from hojae.data.times import parse_zone
 from hojae.feeds.clock import Clock
 from hojae.feeds.exchange import Exchange
 from hojae.feeds.news import name_of
+from hojae.trading.execution.schedule import read_schedule
+from hojae.trading.execution.settings import TWAP
 from hojae.trading.live.alerts import Alerts
 from hojae.trading.live.broker import Broker
 from hojae.trading.live.bybit import Bybit, read_keys, rules_of
@@ -23,11 +26,22 @@ from hojae.trading.live.paper import Paper
 from hojae.trading.live.settings import HOSTS, TradeSettings
 from hojae.trading.live.state import LOCK, sole, state_folder
 from hojae.trading.live.venue import Venue, exact
+from hojae.trading.live.worker import Worker
 from hojae.trading.policy.orders import terms_of
 from hojae.trading.policy.settings import Plan, make_plan
 
 _TRIES = 4
 _PATIENCE = 120  # seconds for a running loop to close its position
+
+
+def with_tested_work(settings: TradeSettings, tested: dict[str, Any] | None) -> TradeSettings:
+    """TWAP carries over from the backtest, like its policy. A learned schedule has to be named again."""
+    if not tested or settings.work not in (None, TWAP):
+        return settings
+    if settings.work is None and tested["name"] != TWAP:
+        raise InputError("the backtest worked orders by a learned policy; name its folder with --work, or twap or off")
+    minutes = tested["minutes"] if settings.work_minutes is None else settings.work_minutes
+    return replace(settings, work=TWAP, work_minutes=minutes)
 
 
 def check_tradable(plan: Plan, simulated: bool, settings: TradeSettings) -> None:
@@ -50,11 +64,12 @@ def check_tradable(plan: Plan, simulated: bool, settings: TradeSettings) -> None
 def open_loop(study: Forecaster, plan: Plan, settings: TradeSettings, clock: Clock | None = None) -> Iterator[Loop]:
     """A loop that is ready to step, and is the only one on its account and symbol while the block lasts."""
     check_tradable(plan, study.simulated, settings)
+    schedule = read_schedule(settings.work, settings.work_minutes, study.period)
     exchange = _connect(settings, clock or Clock())
     rules = rules_of(exchange)
     plan = plan.changed(lot=float(rules.lot), tick=float(rules.tick), min_value=float(rules.least_value))
     folder = state_folder() / settings.mode / exchange.market["id"]
-    step = period_name(exchange, study.step)
+    step = "1m" if schedule else period_name(exchange, study.step)  # on paper, a stop must be seen between slices
     with (
         sole(folder / LOCK),
         closing(Journal(folder)) as journal,
@@ -74,10 +89,12 @@ def open_loop(study: Forecaster, plan: Plan, settings: TradeSettings, clock: Clo
         saved = asdict(replace(settings, symbol=exchange.market["symbol"], feeds=()))  # a feed's URL can hold a token
         journal.set("start", {"settings": saved, "plan": asdict(plan), "step": step})
         news = f", with news from {', '.join(map(name_of, settings.feeds))}" if study.uses_news else ""
+        work = f", working orders by {schedule}" if schedule else ""
         alerts.tell(
-            f"Trading {exchange.market['symbol']} in {settings.mode} mode at {settings.host}{news}", alert=False
+            f"Trading {exchange.market['symbol']} in {settings.mode} mode at {settings.host}{news}{work}", alert=False
         )
-        yield Loop(settings, plan, exchange, inputs, broker, journal, alerts)
+        worker = Worker(schedule, prices, broker, journal, alerts, terms_of(plan), settings.max_delay)
+        yield Loop(settings, plan, exchange, inputs, broker, journal, alerts, worker)
 
 
 def flatten(folder: Path) -> None:

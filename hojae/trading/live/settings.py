@@ -21,6 +21,8 @@ class TradeSettings:
     real_money: bool = False  # the switch without which live mode does not start
     symbol: str | None = None  # by default the run's, or else BTCUSDT
     capital: float | None = None  # set at the first start; by default the backtest's, or the wallet if that is less
+    work: str | None = None  # twap, a folder from `execute`, or off; by default TWAP if the backtest used it
+    work_minutes: int | None = None
     feeds: tuple[str, ...] = (COINNESS,)  # read only if the run uses news
     extra: tuple[str, ...] = ()  # the files of a run's own series, read again at each close
     tz: str | None = None  # of clock times in those that name no zone
@@ -42,6 +44,7 @@ class TradeSettings:
         check_feeds(self.feeds)
         files = [self.extra] if isinstance(self.extra, str | Path) else self.extra
         object.__setattr__(self, "extra", tuple(map(str, files)))
+        object.__setattr__(self, "work", self.work and str(self.work))
         check_address(self.url)
         check_address(self.coinness_url)
         check_range("poll", self.poll, 1, below=3601)

@@ -15,7 +15,7 @@ from hojae.feeds.clock import Clock, stamp
 from hojae.feeds.store import to_times
 from hojae.trading.live.book import Trade
 from hojae.trading.live.guards import halt
-from hojae.trading.live.journal import JOURNAL, Journal
+from hojae.trading.live.journal import JOURNAL, Journal, Worked
 from hojae.trading.live.venue import Fill
 
 LOCK = "lock"
@@ -71,6 +71,7 @@ def status(folder: Path) -> dict[str, Any]:
             "position": held
             and {"side": "long" if held.side > 0 else "short", "quantity": held.quantity, "price": held.price}
             | {"stop": held.stop or None, "target": held.target or None},
+            "working": next((str(order) for order in journal.worked(1) if order.outcome is None), None),
             "unknown_orders": [order.id for order, _ in journal.pending()],
             "last_decision": {name: decisions[0][name] for name in ("time", "expected_return", "edge", "outcome")}
             if decisions
@@ -126,6 +127,11 @@ def _decisions(journal: Journal, last: int = -1) -> pd.DataFrame:
     return _with_times(pd.DataFrame(rows or {"time": []}), "time")
 
 
+def _worked(journal: Journal) -> pd.DataFrame:
+    table = pd.DataFrame(journal.worked(), columns=Worked._fields).rename(columns={"bar": "time"})
+    return _with_times(table.astype(dict.fromkeys(("quantity", "stop", "target"), float)), "time")
+
+
 def _fills(journal: Journal) -> pd.DataFrame:
     table = pd.DataFrame(journal.fills(), columns=Fill._fields).drop(columns="sequence")
     return _with_times(table.astype(dict.fromkeys(("quantity", "price", "fee"), float)), "time")
@@ -139,4 +145,4 @@ def _with_times(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return table.assign(**{name: to_times(table[name]) for name in columns})
 
 
-HISTORIES = {"trades": _trades, "decisions": _decisions, "fills": _fills, "events": _events}
+HISTORIES = {"trades": _trades, "decisions": _decisions, "worked": _worked, "fills": _fills, "events": _events}

@@ -15,6 +15,8 @@ from hojae.trading.policy.settings import Plan
 REASONS = ("stay", "signal", "time", "stop", "target", "liquidation", "end")
 STAY, SIGNAL, TIME, STOP, TARGET, LIQUIDATION, END = range(len(REASONS))
 
+_LEFTOVER = 1.5  # in least orders
+
 compilable = register_jitable(forceinline=True, error_model="numpy")
 
 
@@ -105,15 +107,53 @@ def enter(terms: Terms, advice: Advice, equity: float, price: float) -> Position
         return FLAT
     fill = price * (1 + side * terms.slippage)
     # The exposure is of what is left once the entry's fee is paid, so that spot never spends more than it has.
-    quantity = equity * advice.exposure / (fill * (1 + advice.exposure * terms.fee))
-    if terms.lot.numerator:
-        lots = np.floor(quantity * terms.lot.denominator / terms.lot.numerator + 1e-9)
-        quantity = float(lots) * terms.lot.numerator / terms.lot.denominator
+    quantity = whole_lots(terms, equity * advice.exposure / (fill * (1 + advice.exposure * terms.fee)))
     if quantity <= 0 or quantity * price < terms.min_value:
         return FLAT
     stop = _level(terms, price, -side * advice.stop) if advice.stop else 0.0
     target = _level(terms, price, side * terms.take_profit) if terms.take_profit else 0.0
     return Position(side, quantity, fill, stop, target, 0)
+
+
+@compilable
+def next_slice(terms: Terms, total: float, done: float, share: float, least: float) -> float:
+    """What to send now of a worked order, so that `share` of it is done; nothing while that is below `least`.
+
+    It follows from what has been filled, not from what was sent, so no restart can repeat a slice or lose one.
+    """
+    quantity = whole_lots(terms, total * share - done)
+    if quantity <= 0 or (quantity < least and share < 1):
+        return 0.0
+    rest = whole_lots(terms, total - done)
+    # A leftover near the least order goes along now, as the price may yet move and put it below.
+    return rest if rest - quantity < _LEFTOVER * least else quantity
+
+
+@compilable
+def entry_slice(
+    terms: Terms, wanted: Position, held: Position, share: float, least: float, price: float, cash: float
+) -> float:
+    """`next_slice` of an entry, of which `held` is filled. Spot stops where its cash ends, if the price has risen."""
+    quantity = next_slice(terms, wanted.quantity, held.quantity, share, least)
+    if terms.spot:
+        affordable = (cash - held.quantity * held.price) / (price * (1 + terms.slippage) * (1 + terms.fee))
+        quantity = min(quantity, whole_lots(terms, affordable))
+    return quantity if quantity >= least else 0.0
+
+
+@compilable
+def is_between_levels(position: Position, price: float) -> bool:
+    """Whether a slice may still carry the entry's stop and target."""
+    above_stop = not position.stop or position.side * (price - position.stop) > 0
+    return above_stop and (not position.target or position.side * (position.target - price) > 0)
+
+
+@compilable
+def whole_lots(terms: Terms, quantity: float) -> float:
+    if not terms.lot.numerator:
+        return quantity
+    lots = np.floor(quantity * terms.lot.denominator / terms.lot.numerator + 1e-6)
+    return float(lots) * terms.lot.numerator / terms.lot.denominator
 
 
 @compilable

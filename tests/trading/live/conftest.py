@@ -16,12 +16,15 @@ CLOSE = pd.Timestamp("2024-06-01 04:00", tz="UTC")
 class Desk:
     """A loop on hourly bars that stand still at 50,000. It goes long, or short, with a 2% stop and a 3% target."""
 
-    def __init__(self, home, stack):
+    def __init__(self, home, stack, minutes):
         times = pd.date_range(CLOSE - pd.Timedelta(hours=20), periods=300, freq="h", unit="us")
         self.bars = pd.DataFrame({"time": times} | dict.fromkeys(["open", "high", "low", "close"], 50_000.0))
         self.bars["volume"] = 1.0
         news = pd.DataFrame({"time": [CLOSE - pd.Timedelta(minutes=30)], "title": "속보", "body": ""})
-        self.world = stack.enter_context(open_world(home, self.bars, CLOSE, news=news))
+        market = self.bars
+        if minutes:  # for worked orders
+            market = market[:30].resample("min", on="time").first().ffill().reset_index().assign(volume=1 / 60)
+        self.world = stack.enter_context(open_world(home, market, CLOSE, news=news))
         self.clock, self.bybit, self.account = self.world.clock, self.world.bybit, self.world.bybit.account
         self.plan = make_plan(min_edge=None, volatility=None, stop=0.02, take_profit=0.03)
         self._running = stack.enter_context(ExitStack())
@@ -90,9 +93,14 @@ def _only_loopback(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def minutes():
+    return False
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, minutes):
     with ExitStack() as stack:
-        desk = Desk(tmp_path, stack)
+        desk = Desk(tmp_path, stack, minutes)
         for module in ("session", "state"):
             monkeypatch.setattr(f"hojae.trading.live.{module}.Clock", lambda: desk.clock)
         yield desk

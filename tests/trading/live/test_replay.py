@@ -84,14 +84,23 @@ def test_the_audit_of_those_cycles_sees_each_kind_of_failure(desk, tmp_path):
 
 
 def test_a_simulated_run_trades_on_paper_alone(market, priced, tmp_path, command, monkeypatch):
-    hojae.forecast(market(265, 0, 0)[0], tmp_path / "run", model="linear")
+    simulated, _ = market(265, 0, 0)
+    hojae.forecast(simulated, tmp_path / "run", model="linear")
     hojae.backtest(tmp_path / "run")
     bars, _ = priced(20)
     with open_world(tmp_path / "home", bars, bars.time[72]) as world:
         monkeypatch.setattr("hojae.trading.live.session.Clock", lambda: world.clock)
         line = f"trade run --once --url {world.urls['url']}"
         assert "simulated data" in command(f"{line} --mode demo", status=2)
+        assert "a folder from" in command(f"{line} --work nowhere", status=2)
+        hojae.backtest(
+            tmp_path / "run",
+            minutes=simulated.resample("min", on="time").first().ffill().reset_index(),
+            work="twap",
+            work_minutes=12,
+        )
         status = command(f"{line} --json")
+        assert "working orders by TWAP over 12 minutes" in " ".join(hojae.trade_history("events").event)
     assert (status["mode"], status["troubles"], status["last_decision"]["outcome"]) == ("paper", [], "flat")
 
 
