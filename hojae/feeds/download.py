@@ -14,6 +14,7 @@ from hojae.data.errors import InputError, check_choice, check_extra
 from hojae.data.storage import PathLike, as_path
 from hojae.data.terminal import progress, say
 from hojae.data.times import parse_moment, parse_zone
+from hojae.feeds.book_settings import RecordingSettings
 from hojae.feeds.clock import DAY, HOUR, MINUTE, Clock, UnavailableError, stamp
 from hojae.feeds.settings import DEFAULT_SYMBOLS, DownloadSettings
 from hojae.feeds.store import Span, Store, to_moment
@@ -27,8 +28,14 @@ def download(kind: str, out: PathLike, **options: Any) -> dict[str, Any]:
     """Fetch "bars", "funding" or "news" into the Parquet file `out`, and return its counts and gaps.
 
     Only what the file lacks is fetched. `options` are the fields of `DownloadSettings`: exchange, start and so on.
+    "book" records Binance's stream into the folder `out`, and takes the fields of `RecordingSettings`.
     """
-    check_choice("the kind", kind, ("bars", "funding", "news"))
+    check_choice("the kind", kind, ("bars", "funding", "news", "book"))
+    if kind == "book":
+        check_extra("trade", "ccxt", "aiohttp")
+        from hojae.feeds.book import record_book
+
+        return record_book(as_path(out), RecordingSettings(**options))
     settings, path = DownloadSettings(**options), as_path(out)
     check_extra("trade", "ccxt", "feedparser")
     if path.suffix != ".parquet":

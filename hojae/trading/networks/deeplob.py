@@ -1,0 +1,102 @@
+"""DeepLOB (Zhang, Zohren and Roberts), and its two decoders that take a step for each horizon (Zhang and Zohren)."""
+
+import torch
+from torch import Tensor, nn
+
+from hojae.trading.networks.recurrent import zeroed
+from hojae.trading.networks.shape import Shape
+from hojae.trading.networks.windowed import Windowed
+
+
+class Convolutions(nn.Module):
+    """Price with size, then ask with bid, then all levels; then an inception over time. Other features are appended.
+
+    In the `later` form every step is kept, every activation is leaky, and there is no batch norm.
+    """
+
+    def __init__(self, shape: Shape, later: bool) -> None:
+        super().__init__()
+        self.book, self.levels = shape.book, shape.book // 4
+        self.outputs = 3 * shape.width + shape.features - shape.book
+        narrow, wide = shape.width // 2, shape.width
+
+        def layer(inputs: int, outputs: int, rows: int, columns: int = 1, tanh: bool = False) -> list[nn.Module]:
+            # An odd kernel keeps the length; one of 4 does so only when padded, with a row before and two after.
+            convolution = nn.Conv2d(inputs, outputs, (rows, columns), (1, columns), (rows % 2 * (rows // 2), 0))
+            if later:
+                return [*[nn.ZeroPad2d((0, 0, 1, 2))] * (rows == 4), convolution, nn.LeakyReLU(inplace=True)]
+            return [convolution, nn.Tanh() if tanh else nn.LeakyReLU(inplace=True), nn.BatchNorm2d(outputs)]
+
+        def block(inputs: int, columns: int, tanh: bool = False) -> list[nn.Module]:
+            across = layer(inputs, narrow, 1, columns, tanh)
+            return [*across, *layer(narrow, narrow, 4, 1, tanh), *layer(narrow, narrow, 4, 1, tanh)]
+
+        self.blocks = nn.Sequential(*block(1, 2), *block(narrow, 2, tanh=True), *block(narrow, self.levels))
+        self.branches = nn.ModuleList(
+            [
+                nn.Sequential(*layer(narrow, wide, 1), *layer(wide, wide, 3)),
+                nn.Sequential(*layer(narrow, wide, 1), *layer(wide, wide, 5)),
+                nn.Sequential(nn.MaxPool2d((3, 1), 1, (1, 0)), *layer(narrow, wide, 1)),
+            ]
+        )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        # With the channels innermost, no layer has to reorder its input.
+        image = windows[:, :, : 4 * self.levels, None].contiguous().permute(0, 3, 1, 2)
+        mapped = self.blocks(image)
+        steps = [branch(mapped)[..., 0].mT for branch in self.branches]
+        return torch.cat([*steps, windows[:, -steps[0].shape[1] :, self.book :].to(steps[0].dtype)], 2)
+
+
+class DeepLOB(Windowed):
+    gains_from_bf16 = True
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.width)
+        self.convolutions = Convolutions(shape, later=False)
+        self.lstm = nn.LSTM(self.convolutions.outputs, shape.width, batch_first=True)
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        return self.lstm(self.convolutions(windows))[0][:, -1]
+
+
+class Seq2Seq(Windowed):
+    """The decoder is fed its own last answer, and the encoder's last output."""
+
+    gains_from_bf16 = True
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, 2 * shape.width)
+        self.head = zeroed(2 * shape.width, shape.outputs)  # one for all horizons
+        self.convolutions = Convolutions(shape, later=True)
+        self.encoder = nn.LSTM(self.convolutions.outputs, shape.width, batch_first=True)
+        self.decoder = nn.LSTM(shape.outputs + shape.width, shape.width, batch_first=True)
+        for lstm in (self.encoder, self.decoder):  # the published ones are Keras's, which have a single bias
+            nn.init.zeros_(lstm.get_parameter("bias_hh_l0")).requires_grad_(False)
+
+    def context(self, step: int, decoded: Tensor, encoded: Tensor) -> Tensor:
+        return encoded[:, -1]
+
+    def forward(self, windows: Tensor) -> Tensor:
+        encoded, state = self.encoder(self.convolutions(windows))
+        context, answers = encoded[:, -1], []
+        said = torch.eye(1, self.shape.outputs).to(context).expand(context.shape[0], -1)
+        for step in range(self.shape.horizons):
+            decoded, state = self.decoder(torch.cat([said, context], 1)[:, None], state)
+            context = self.context(step, decoded[:, 0], encoded)
+            answers.append(said := self.head(torch.cat([decoded[:, 0], context], 1)))
+            if self.shape.outputs >= 3:
+                said = torch.cat([said[:, :3].softmax(1).to(said.dtype), said[:, 3:]], 1)
+        return torch.stack(answers, 1)
+
+
+class Attentive(Seq2Seq):
+    """The context is a mean of the encoder's outputs, weighted by their likeness to the decoder's."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(shape.width) for _ in range(shape.horizons))
+
+    def context(self, step: int, decoded: Tensor, encoded: Tensor) -> Tensor:
+        weights = (decoded[:, None] @ encoded.mT).softmax(2)
+        return self.norms[step]((weights @ encoded)[:, 0])

@@ -1,0 +1,104 @@
+"""The skeleton of a network that reads a window of rows, and the plainest such networks."""
+
+import torch
+from torch import Tensor, nn
+
+from hojae.trading.networks.recurrent import zeroed
+from hojae.trading.networks.shape import Shape
+
+_TREND_ROWS = 25
+
+
+class Windowed(nn.Module):
+    """From windows (batch, time, feature) to outputs (batch, horizon, output), none of which depends on the batch."""
+
+    gains_from_bf16 = False  # small products are no faster in it, and spectra need the digits
+
+    def __init__(self, shape: Shape, summary: int) -> None:
+        super().__init__()
+        self.shape, self.head = shape, zeroed(summary, shape.horizons * shape.outputs)
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.head(self.summarise(windows)).reshape(-1, self.shape.horizons, self.shape.outputs)
+
+
+class Split(nn.Module):
+    """The remainder and the trend: a centred mean, with the window's ends repeated so that nothing beyond is read."""
+
+    means: Tensor
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        read = (torch.arange(length)[:, None] + torch.arange(_TREND_ROWS) - _TREND_ROWS // 2).clamp(0, length - 1)
+        means = torch.zeros(length, length).scatter_add(1, read, torch.ones(read.shape)) / _TREND_ROWS
+        self.register_buffer("means", means, persistent=False)  # one product is several times faster than pooling
+
+    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        trend = self.means @ rows
+        return rows - trend, trend
+
+
+class MLP(Windowed):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.width)
+        self.layers = _two_layers(shape.window * shape.features, shape.width)
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        return self.layers(windows.flatten(1))
+
+
+class TickMLP(Windowed):
+    """The MLP on the last row alone, for features that carry their own history."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.width)
+        self.layers = _two_layers(shape.features, shape.width)
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        return self.layers(windows[:, -1])
+
+
+class LSTM(Windowed):
+    """It recurs over time; the published code's recurs across the batch."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape, shape.window)
+        self.lstm = nn.LSTM(shape.features, shape.width, 2, batch_first=True)
+        self.path = nn.Linear(shape.window * shape.width, shape.window)
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        return self.path(self.lstm(windows)[0].flatten(1))
+
+
+class DLSTM(Windowed):
+    """One LSTM for the trend and one for the remainder. As published, they step over the columns."""
+
+    over_time = False
+    gains_from_bf16 = True
+
+    def __init__(self, shape: Shape) -> None:
+        steps, inputs = (shape.window, shape.features) if self.over_time else (shape.features, shape.window)
+        super().__init__(shape, steps * shape.width)
+        self.split = Split(shape.window)
+        self.remainder, self.trend = (nn.LSTM(inputs, shape.width, batch_first=True) for _ in range(2))
+
+    def summarise(self, windows: Tensor) -> Tensor:
+        remainder, trend = (part if self.over_time else part.mT for part in self.split(windows))
+        return (self.remainder(remainder)[0] + self.trend(trend)[0]).flatten(1)
+
+
+class TimeDLSTM(DLSTM):
+    over_time = True
+
+
+def positions(length: int, width: int) -> Tensor:
+    """The sinusoidal code of each step."""
+    angles = torch.arange(length)[:, None] * 10_000 ** (-torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+def _two_layers(inputs: int, width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
