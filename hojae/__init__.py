@@ -11,6 +11,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from hojae.corpus.build import build_corpus as build_corpus
     from hojae.corpus.crawl.run import crawl as crawl
+    from hojae.data.books import read_book as read_book
     from hojae.data.errors import InputError as InputError
     from hojae.data.funding import read_funding as read_funding
     from hojae.data.readers import read_bars as read_bars
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from hojae.trading.panel.run import panel as panel
     from hojae.web.server import serve as serve
     from hojae.workflows.audit import audit as audit
+    from hojae.workflows.book import BookModel as BookModel
+    from hojae.workflows.book import book as book
     from hojae.workflows.demo import demo as demo
     from hojae.workflows.distillation import distill as distill
     from hojae.workflows.evaluation import evaluate as evaluate
@@ -45,11 +48,13 @@ if TYPE_CHECKING:
     from hojae.workflows.trade import trade_status as trade_status
 
 _MODULES = {
+    "BookModel": "workflows.book",
     "InputError": "data.errors",
     "Score": "workflows.sentiment",
     "Sentiment": "workflows.sentiment",
     "audit": "workflows.audit",
     "backtest": "trading.backtest.run",
+    "book": "workflows.book",
     "build_corpus": "corpus.build",
     "crawl": "corpus.crawl.run",
     "demo": "workflows.demo",
@@ -66,6 +71,7 @@ _MODULES = {
     "pretrain_encoder": "pretrain.train",
     "publish": "hub.publish",
     "read_bars": "data.readers",
+    "read_book": "data.books",
     "read_funding": "data.funding",
     "read_labelled": "data.readers",
     "read_news": "data.readers",

@@ -1,6 +1,6 @@
 """The `hojae` command. Each subcommand parses flags, makes one Python call and prints what it returns."""
 
-from hojae.cli import backtest, classifiers, execute, forecast, retrieval, trade
+from hojae.cli import backtest, book, classifiers, execute, forecast, retrieval, trade
 from hojae.cli.build import build
 from hojae.cli.crawl import crawl
 from hojae.cli.demo import demo
@@ -18,7 +18,7 @@ app = new_app("From Korean crypto text to a trade.\n\nExample: hojae demo")
 app.add_typer(corpus, name="corpus")
 for command in (demo, pretrain, classifiers.finetune, classifiers.distill, classifiers.evaluate, score, publish):
     app.command()(command)
-for stage in (retrieval, forecast, backtest, execute, trade):
+for stage in (retrieval, forecast, backtest, book, execute, trade):
     app.add_typer(stage.commands)
 
 

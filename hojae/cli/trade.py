@@ -6,14 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hojae
+from hojae.cli.book import record
 from hojae.cli.execute import Work, WorkMinutes
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.feeds.settings import DownloadSettings as Download
 from hojae.trading.live.settings import TradeSettings as Default
 
 commands = new_app()
-download = new_app("Fetch bars, funding or news into Parquet.\n\nExample: hojae download bars --out bars.parquet")
+download = new_app("Fetch bars, funding, news or books as Parquet.\n\nExample: hojae download bars --out bars.parquet")
 commands.add_typer(download, name="download")
+download.command("book")(record)
 
 Out = Annotated[Path, Option(help="The Parquet file. Run it again to resume, or to add what is new.")]
 Exchange = Annotated[str, Option(help="bybit, binance or upbit.")]

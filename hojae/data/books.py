@@ -120,16 +120,16 @@ class Book:
                 raise InputError(f"{path} cannot be read ({error}); save it again") from None
             sources = sorted(path.glob(PARTS)) or sources  # type: ignore[assignment]
         symbols: set[str] = set()
-        is_first = True
-        for table in (table for source in sources for table in open_blocks(source, ["time"], block)):
+        tables = (table for source in sources for table in open_blocks(source, ["time"], block))
+        for number, table in enumerate(tables):
             if (named := table.find("symbol")) is not None:
                 symbols |= set(as_text(named).unique())
             if len(symbols) > 1:
                 raise InputError(f"{table.name} holds {', '.join(sorted(symbols)[:5])}; keep one market")
             rows = _levels(table, self._tz)
-            if len(broken := rows.time[is_first:][rows[FOLLOWS_GAP][is_first:]]):
+            later = rows.iloc[0 if number else 1 :]  # a recording's first row follows nothing
+            if len(broken := later.time[later[FOLLOWS_GAP]]):
                 self._count("gaps", len(broken), f", the first at {broken.iloc[0]}")
-            is_first = False
             yield rows
 
     def _rebuilt(self, path: Path) -> Iterator[pd.DataFrame]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hojae.data.errors import InputError
 from hojae.trading.forecast.labels import OUTCOMES
+from hojae.trading.networks.shape import ON_BARS
 
 _CLASSES = {  # by name, so that torch is imported only for a network
     "xgboost": "trees.XGBoost",
@@ -45,6 +46,8 @@ Maker = Callable[[], Any]  # of a forecaster that is not yet fitted
 
 
 def built_in(name: str, seed: int = 0) -> BuiltIn:
+    if name in ON_BARS:
+        return import_module(f"{__package__}.neural").Sequence(seed, name)
     module, kind = _CLASSES[name].split(".")
     return getattr(import_module(f"{__package__}.{module}"), kind)(seed)
 

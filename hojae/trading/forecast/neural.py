@@ -1,4 +1,4 @@
-"""The LSTM, TabNet and the fusion network. Like the trees, each corrects the linear model's log odds."""
+"""The LSTM, TabNet, fusion and sequence networks. Like the trees, each corrects the linear model's log odds."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -18,6 +18,7 @@ from hojae.trading.forecast.linear import Linear
 from hojae.trading.networks import tabnet
 from hojae.trading.networks.fitting import Rows, fit_network, repeatable, shuffled
 from hojae.trading.networks.recurrent import Fused, Recurrent
+from hojae.trading.networks.shape import Shape, build
 
 _QUESTIONS = 3
 _HELD_OUT, _LONGEST_STRETCH = 6, 42  # every sixth stretch of so many bars, so that the newest are trained on too
@@ -149,6 +150,23 @@ class TabNet(_Corrector):
     def _correct(network: nn.Module, windows: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         corrections, entropy = network(windows[:, -1])
         return corrections, tabnet.SPARSITY * entropy
+
+
+class Sequence(_Corrector):
+    """One of the order-book study's networks, over the last 16 bars."""
+
+    lookback, _batch_size, _learning_rate = 15, 64, 0.003
+
+    def __init__(self, seed: int, name: str) -> None:
+        super().__init__(seed)
+        self._name = name
+
+    def _build(self, features: int, embedding: int) -> nn.Module:
+        return build(self._name, Shape(window=self.lookback + 1, features=features, width=16, outputs=_QUESTIONS))
+
+    @staticmethod
+    def _correct(network: nn.Module, windows: Tensor, embeddings: Tensor) -> tuple[Tensor, float]:
+        return torch.cat([network(part)[:, 0] for part in windows.split(512)]), 0.0
 
 
 class _Scored(nn.Module):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from hojae.data.errors import check_choice, check_range
 from hojae.retrieval.settings import RANKERS
+from hojae.trading.networks.shape import ON_BARS
 from hojae.trading.options import parse_names, parse_period
 
-MODELS = ("xgboost", "linear", "lstm", "tabnet", "fusion", "ensemble")
+MODELS = ("xgboost", "linear", "lstm", "tabnet", "fusion", "ensemble", *ON_BARS)
 OWN = "own"  # stands for a user's model
 CHART_SETS = ("volatility", "seasonality", "returns", "finer", "indicators", "cbits", "birp")
 AUDIT_CUTS = 6

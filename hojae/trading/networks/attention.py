@@ -39,7 +39,7 @@ def log_sparse(length: int) -> Tensor:
 
 
 def pyramid(sizes: list[int], children: int) -> Tensor:
-    """Pyraformer: a node sees two neighbours on each side, its children and its parent. The last parent takes strays."""
+    """Pyraformer: a node sees two neighbours on each side, its children and its parent. Strays go to the last."""
     scale = torch.cat([torch.full([size], number) for number, size in enumerate(sizes)])
     place = torch.cat([torch.arange(size) for size in sizes])
     parent = (place // children).minimum(torch.tensor([*sizes[1:], 0])[scale] - 1)

@@ -1,6 +1,6 @@
 """The shared loop, for networks that fit in seconds and overfit as fast."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -50,12 +50,23 @@ def fit_network(
 ) -> None:
     """Leave `network` on the CPU, with the weights that did best on the rows held out; perhaps its first."""
     loop = Loop(TrainingSettings(precision="fp32", seed=seed), quiet=True)
-    least, best = loop.mean_loss(network, [held_out]), _weights(network)
+    fit_best(loop, network, batches, [held_out], steps, learning_rate)
+    network.cpu().eval()
+
+
+def fit_best(
+    loop: Loop,
+    network: nn.Module,
+    batches: Callable[[int], Rows],
+    held_out: Sequence[Rows],
+    steps: int,
+    learning_rate: float,
+) -> None:
+    least, best = loop.mean_loss(network, held_out), _weights(network)
     for _ in loop.train(network, batches, steps, learning_rate, report_every=-(-steps // _CHECKS)):
-        if (loss := loop.mean_loss(network, [held_out])) < least:
+        if (loss := loop.mean_loss(network, held_out)) < least:
             least, best = loss, _weights(network)
     network.load_state_dict(best)
-    network.cpu().eval()
 
 
 def _weights(network: nn.Module) -> dict[str, Tensor]:

@@ -1,0 +1,1 @@
+"""The order-book study: what the next ticks do, by every model beside the rule that needs no learning."""

@@ -1,0 +1,86 @@
+"""What followed each tick, and all that is measured on the training ticks before any model is fitted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+
+from hojae.trading.book.features import BP, rescale
+from hojae.trading.book.ticks import Ticks, spaced
+from hojae.trading.features.scaling import fit_scale
+
+CLASSES = ("fall", "flat", "rise")
+FALL, FLAT, RISE = range(3)
+
+_MOST_MEASURED = 50_000  # ticks
+_NO_MOVE = 1e-8  # basis points: more than rounding, and less than any move of a tick
+_LARGE = 0.9  # the quantile at which a move is large
+
+
+def outcomes(ticks: Ticks, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place and horizon, in basis points: the value that the label cuts, and the change of the mid."""
+    settings = ticks.layout.settings
+    with_past = settings.classifies and settings.label == "paper"
+    return _outcomes(ticks.mids, places.astype(np.int64), np.array(settings.horizons), with_past)
+
+
+@njit(cache=True)
+def _outcomes(
+    mids: np.ndarray, places: np.ndarray, horizons: np.ndarray, with_past: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    values = np.empty((len(places), len(horizons)), np.float32)
+    changes = np.empty_like(values)
+    for row, place in enumerate(places):
+        mid, ahead, behind, done = mids[place], 0.0, 0.0, 0
+        for step in range(1, horizons[-1] + 1):
+            ahead += mids[place + step] - mid
+            behind += mids[place + 1 - step] - mid if with_past else 0.0
+            if step == horizons[done]:
+                values[row, done] = (ahead - behind) / (step * mid + behind) * BP
+                changes[row, done] = (mids[place + step] / mid - 1) * BP
+                done += 1
+    return values, changes
+
+
+def classes_of(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    return FLAT + (values > thresholds).view(np.int8) - (values < -thresholds).view(np.int8)
+
+
+@dataclass(frozen=True)
+class Gauges:
+    scale: np.ndarray  # of each column
+    thresholds: np.ndarray  # for each horizon, as are the next three
+    large: np.ndarray  # the change from which a move is large
+    units: np.ndarray  # the deviation of the change
+    counts: np.ndarray  # of ticks, by what the rule said and then by label
+    price: np.ndarray  # the mid's mean and deviation
+
+    @classmethod
+    def fit(cls, ticks: Ticks, train: np.ndarray) -> Self:
+        """The threshold leaves a third of the labels flat, or if the mid rarely moves, those where it did not."""
+        train = spaced(train, _MOST_MEASURED)
+        (values, changes), rows, mids = outcomes(ticks, train), ticks.rows[train], ticks.mids[train]
+        thresholds = np.quantile(np.abs(values), 1 / 3, axis=0).clip(_NO_MOVE)
+        counts = np.ones((len(thresholds), 3, 3))
+        if ticks.layout.known:
+            said = classes_of(rows[:, -len(thresholds) :], thresholds)
+            np.add.at(counts, (np.arange(len(thresholds)), said, classes_of(values, thresholds)), 1)
+        large = np.quantile(np.abs(changes), _LARGE, axis=0).clip(_NO_MOVE)
+        price = np.array([mids.mean(), max(mids.std(), mids.mean() / BP**2)])
+        return cls(fit_scale(rows), thresholds, large, changes.std(0).clip(_NO_MOVE), counts, price)
+
+    def prepare(self, ticks: Ticks) -> np.ndarray:
+        """Scale the ticks in place. Return what the rule says: the label's known half, cut at the label's threshold."""
+        known = ticks.rows[:, ticks.rows.shape[1] - len(ticks.layout.known) :]
+        said = classes_of(known, self.thresholds[: known.shape[1]])
+        rescale(ticks.rows, self.scale, ticks.layout.unsquashed)
+        return said
+
+    def log_odds(self, known_half: bool) -> np.ndarray:
+        """Where a classifier starts: the labels' frequencies, for each horizon and each thing that the rule may say."""
+        counts = self.counts if known_half else self.counts.sum(1, keepdims=True).repeat(3, 1)
+        return np.log(counts / counts.sum(2, keepdims=True)).astype(np.float32)
+
+    def starts(self, said: np.ndarray, known_half: bool = True) -> np.ndarray:
+        return self.log_odds(known_half)[np.arange(said.shape[1]), said]

@@ -1,0 +1,134 @@
+"""Forecasts tick by tick, equal to those of a batch."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numba import njit
+
+from hojae.data.errors import InputError
+from hojae.data.terminal import say
+from hojae.inference.compiled import openvino
+from hojae.trading.book.features import BP, Features, Layout, rescale
+from hojae.trading.book.labels import Gauges
+from hojae.trading.networks.windowed import Windowed
+
+
+class Forecast(NamedTuple):
+    """For each horizon; None where the task does not ask."""
+
+    probabilities: np.ndarray | None  # of fall, flat and rise
+    changes: np.ndarray | None  # of the mid, in basis points
+
+
+class Stream:
+    def __init__(self, network: Windowed, layout: Layout, gauges: Gauges, compiled: bool) -> None:
+        settings = self._settings = layout.settings
+        self._layout, self._gauges, self._features = layout, gauges, Features(layout)
+        self._book, self._traded = np.zeros((1, 4 * layout.levels)), np.zeros((1, 2))
+        self._row, self._fresh = np.zeros((1, len(layout.names)), np.float32), np.ones(1, bool)
+        self._news = self._row[0, layout.book : layout.book + len(layout.news)]
+        self._window = np.zeros((1, network.shape.window, layout.read), np.float32)
+        self._run = (compiled and _compiled(network, self._window)) or _eager(network, self._window)
+        self._log_odds = gauges.log_odds(settings.known_half)[: len(layout.known)]
+        self._said = np.zeros(len(layout.known), np.int64)
+        self._seen = 0
+
+    def reset(self) -> None:
+        """Forget the past, as after a gap in the feed."""
+        self._seen = 0
+
+    def update(
+        self, book: Sequence[float] | np.ndarray, bought: float = 0, sold: float = 0, news: Sequence[float] = ()
+    ) -> Forecast | None:
+        """Take ask_price_1, ask_size_1, bid_price_1, bid_size_1 and so on, and the takers' volume since the last tick.
+
+        There is no forecast until a window has filled, nor for a crossed or empty book, which is left out.
+        """
+        layout, gauges, settings = self._layout, self._gauges, self._settings
+        try:
+            self._book[0] = book[: self._book.size]
+            ask, ask_size, bid, bid_size = book[:4]
+        except (ValueError, TypeError):
+            raise InputError(f"a tick is {self._book.size} numbers, from ask_price_1 on, without its time") from None
+        if len(news) != len(layout.news):
+            raise InputError(f"this model reads {len(layout.news)} news columns, not {len(news)}; see news_columns")
+        if not (ask > bid > 0 and ask_size > 0 and bid_size > 0):
+            return None
+        if layout.news:
+            self._news[:] = news
+        self._traded[0, 0], self._traded[0, 1], self._fresh[0] = bought, sold, not self._seen
+        self._features.fill(self._row, self._book, self._traded, self._fresh)
+        _push(self._window, self._row, self._said, gauges.thresholds, gauges.scale, layout.unsquashed)
+        self._seen += 1
+        if self._seen < settings.window:
+            return None
+
+        outputs = _with_probabilities(self._run(), self._log_odds, self._said)
+        changes = None
+        if settings.task == "price":
+            changes = ((outputs[:, -1] * gauges.price[1] + gauges.price[0]) / ((ask + bid) / 2) - 1) * BP
+        elif settings.regresses:
+            changes = outputs[:, -1] * gauges.units
+        return Forecast(outputs[:, :3] if layout.known else None, changes)
+
+
+@njit(cache=True)
+def _push(
+    window: np.ndarray, row: np.ndarray, said: np.ndarray, thresholds: np.ndarray, scale: np.ndarray, unsquashed: int
+) -> None:
+    for place in range(len(said)):
+        known = row[0, row.shape[1] - len(said) + place]
+        said[place] = 1 + (known > thresholds[place]) - (known < -thresholds[place])
+    rescale(row, scale, unsquashed)
+    values, features = window.reshape(-1), window.shape[2]
+    for place in range(len(values) - features):
+        values[place] = values[place + features]
+    for place in range(features):
+        values[len(values) - features + place] = row[0, place]
+
+
+@njit(cache=True)
+def _with_probabilities(outputs: np.ndarray, log_odds: np.ndarray, said: np.ndarray) -> np.ndarray:
+    results = outputs[0].copy()
+    for place in range(len(said)):
+        row, start = results[place], log_odds[place, said[place]]
+        fall, flat, rise = row[0] + start[0], row[1] + start[1], row[2] + start[2]
+        most = max(fall, flat, rise)
+        fall, flat, rise = math.exp(fall - most), math.exp(flat - most), math.exp(rise - most)
+        row[0], row[1], row[2] = fall / (fall + flat + rise), flat / (fall + flat + rise), rise / (fall + flat + rise)
+    return results
+
+
+def _eager(network: Windowed, window: np.ndarray) -> Callable[[], np.ndarray]:
+    shared = torch.from_numpy(window)
+
+    def run() -> np.ndarray:
+        with torch.inference_mode():
+            return network(shared).numpy()
+
+    return run
+
+
+def _compiled(network: Windowed, window: np.ndarray) -> Callable[[], np.ndarray] | None:
+    """OpenVINO, reading `window` in place, if it agrees with torch."""
+    hints = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
+    with suppress(openvino.frontend.OpConversionFailure, RuntimeError), warnings.catch_warnings(action="ignore"):
+        graph = openvino.convert_model(network, example_input=torch.from_numpy(window), input=[window.shape])
+        request = openvino.Core().compile_model(graph, "CPU", hints).create_infer_request()
+        request.set_input_tensor(openvino.Tensor(window, shared_memory=True))
+        outputs = request.get_output_tensor().data
+
+        def run() -> np.ndarray:
+            request.infer(share_outputs=True)
+            return outputs
+
+        window[:] = np.random.default_rng(0).standard_normal(window.shape)
+        if np.allclose(run(), _eager(network, window)(), atol=1e-4):
+            return run
+    say("This network has no fast path here, and will run as it is in torch")
+    return None
