@@ -6,7 +6,9 @@ import pandas as pd
 from hojae.data.depth import level_columns
 
 
-def planted_book(ticks: int, correlation: float, seed: int, levels: int = 10, start: str = "2024-01-01") -> pd.DataFrame:
+def planted_book(
+    ticks: int, correlation: float, seed: int, levels: int = 10, start: str = "2024-01-01"
+) -> pd.DataFrame:
     """Ten ticks a second. The best level's imbalance has that correlation with the next move; at 0, a random walk."""
     random = np.random.default_rng(seed)
     sizes = random.uniform(0.1, 4, (ticks, levels, 2)).round(1)

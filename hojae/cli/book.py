@@ -15,6 +15,7 @@ from hojae.trading.networks.shape import NETWORKS
 _COLUMNS = {
     "accuracy": ".4f",
     "over_rule": "+.4f",
+    "likeliest_accuracy": ".4f",
     "macro_f1": ".4f",
     "large_accuracy": ".4f",
     "r2": ".4f",

@@ -8,14 +8,14 @@ import numpy as np
 import xgboost
 from sklearn.linear_model import Ridge
 
-from hojae.trading.book.labels import FLAT, classes_of, outcomes
+from hojae.trading.book.labels import FLAT, classes_of, decide, fit_margins, outcomes
 from hojae.trading.book.model import Prepared
 from hojae.trading.book.ticks import Splits, spaced
 
 _MOST_ROWS = 200_000
 _PENALTIES = (1e-3, 1e-2, 0.1, 1, 10, 1e3)  # for each row
 _ROUNDS, _PATIENCE = 200, 15
-_TREES = {"learning_rate": 0.08, "max_depth": 4, "min_child_weight": 30, "colsample_bynode": 0.5, "max_bin": 64}
+_TREES = {"learning_rate": 0.08, "max_depth": 3, "min_child_weight": 200, "colsample_bynode": 0.5, "max_bin": 64}
 
 Answers = tuple[np.ndarray | None, np.ndarray | None]  # for each tick and horizon, a class and a change
 
@@ -92,7 +92,12 @@ class _Learner:
             train, held = (
                 xgboost.DMatrix(columns[part], targets[part][:, horizon], base_margin=margins[part]) for part in (0, 1)
             )
-            task = {"objective": "multi:softprob", "num_class": 3} if classifies else {"base_score": 0}
+            # Overlapping labels repeat each move, so a leaf needs many rows; a class's rows weigh a quarter or less.
+            task = (
+                {"objective": "multi:softprob", "num_class": 3, "min_child_weight": 30}
+                if classifies
+                else {"base_score": 0}
+            )
             booster = xgboost.train(
                 _TREES | task | {"seed": settings.seed},
                 train,
@@ -106,11 +111,19 @@ class _Learner:
         classes = list(map(partial(fit, classifies=True), horizons)) if settings.classifies else []
         changes = list(map(partial(fit, classifies=False), horizons)) if settings.regresses else []
 
-        def answer(places: np.ndarray) -> Answers:
+        def probabilities(places: np.ndarray) -> np.ndarray:
             rows, start = self._columns(places), data.gauges.starts(data.said[places])
-            said = [trees.inplace_predict(rows, base_margin=start[:, n].copy()) for n, trees in enumerate(classes)]
+            return np.stack(
+                [own.inplace_predict(rows, base_margin=start[:, n].copy()) for n, own in enumerate(classes)], 1
+            )
+
+        held = self._places[1]
+        leads = fit_margins(probabilities(held), data.said[held], self._classes[1]) if settings.defers_to_rule else 0
+
+        def answer(places: np.ndarray) -> Answers:
+            rows = self._columns(places)
             return (
-                np.stack(said, 1).argmax(2).astype(np.int8) if classes else None,
+                decide(probabilities(places), data.said[places], leads) if classes else None,
                 np.stack([trees.inplace_predict(rows) for trees in changes], 1) if changes else None,
             )
 

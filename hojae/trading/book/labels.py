@@ -15,6 +15,8 @@ FALL, FLAT, RISE = range(3)
 
 _MOST_MEASURED = 50_000  # ticks
 _NO_MOVE = 1e-8  # basis points: more than rounding, and less than any move of a tick
+_MARGINS = (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0)  # of probability; at 1, the rule always stands
+_STRETCHES = 20
 _LARGE = 0.9  # the quantile at which a move is large
 
 
@@ -45,6 +47,25 @@ def _outcomes(
 
 def classes_of(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return FLAT + (values > thresholds).view(np.int8) - (values < -thresholds).view(np.int8)
+
+
+def decide(probabilities: np.ndarray, said: np.ndarray, margins: np.ndarray | float) -> np.ndarray:
+    """The likeliest class, where it leads what the rule said by more than the margin."""
+    lead = probabilities.max(2) - np.take_along_axis(probabilities, said[..., None], 2)[..., 0]
+    return np.where(lead > margins, probabilities.argmax(2), said).astype(np.int8)
+
+
+def fit_margins(probabilities: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """For each horizon, the margin whose gain over the rule on these ticks is greatest less two standard errors.
+
+    Overruling a near tie gains nothing if the probabilities are right, and loses once the market has shifted.
+    """
+    bounds = []
+    for margin in _MARGINS:
+        gains = (decide(probabilities, said, margin) == true).astype(int) - (said == true)
+        means = np.array([stretch.mean(0) for stretch in np.array_split(gains, _STRETCHES)])
+        bounds.append(means.mean(0) - 2 * means.std(0, ddof=1) / _STRETCHES**0.5)
+    return np.array(_MARGINS, float)[np.argmax(bounds, 0)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A network with all that turns a book into its inputs, and its outputs into forecasts."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,41 +9,34 @@ import pandas as pd
 import torch
 from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
-from torch import Tensor, nn
-from torch.nn import functional
 
 from hojae.data.books import Book
 from hojae.data.errors import InputError, check_choice
 from hojae.data.formats import Source
 from hojae.data.storage import PathLike, as_path, check_intact
 from hojae.trading.book.features import BP, Layout
-from hojae.trading.book.labels import CLASSES, Gauges, classes_of, outcomes
+from hojae.trading.book.labels import CLASSES, Gauges, decide
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.stream import Stream
-from hojae.trading.book.ticks import Splits, Ticks, batches_of, spaced
-from hojae.trading.networks.fitting import Rows, fit_best, shuffled
+from hojae.trading.book.ticks import Ticks, batches_of
 from hojae.trading.networks.shape import NETWORKS, Shape, build
-from hojae.training.loop import Loop
-from hojae.training.settings import TrainingSettings
 
 KIND = "book study"
-
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 2, 300, 50_000
-_VALIDATED = 2_048, 20_000  # ticks at each check: a twelfth of all that are trained on, within these
-_RATE_TIMES_WIDTH = 0.064  # 1.25e-4 at the transformers' published width, near the paper's
-_WINDOWS_AT_ONCE = 256
+WINDOWS_AT_ONCE = 256
 
 
 class Forecasts(NamedTuple):
     """For each tick and horizon; None where the task does not ask."""
 
+    classes: np.ndarray | None  # 0, 1 or 2
     probabilities: np.ndarray | None  # of fall, flat and rise
     changes: np.ndarray | None  # of the mid, in basis points
 
     def table(self, times: pd.DatetimeIndex, horizons: tuple[int, ...]) -> pd.DataFrame:
         columns: dict[str, Any] = {"time": times}
         for place, horizon in enumerate(horizons):
-            if self.probabilities is not None:
+            if self.classes is not None and self.probabilities is not None:
+                columns[f"class_{horizon}"] = self.classes[:, place]
                 columns |= {f"{name}_{horizon}": self.probabilities[:, place, n] for n, name in enumerate(CLASSES)}
             if self.changes is not None:
                 columns[f"change_{horizon}"] = self.changes[:, place]
@@ -68,6 +60,7 @@ class Model:
     def __init__(self, name: str, layout: Layout, gauges: Gauges) -> None:
         settings = self.settings = layout.settings
         self.name, self.layout, self.gauges = name, layout, gauges
+        self.margins = np.zeros(len(layout.known))  # by which a class must lead the rule's
         self.manifest: dict[str, Any] = {}  # of the run that it was loaded from
         shape = Shape(
             window=1 if name == "tick-mlp" else settings.window,
@@ -90,13 +83,15 @@ class Model:
         saved = load_file(as_path(run) / f"{model}.safetensors")
         gauges = Gauges(**{name: saved.pop(f"gauges.{name}") for name in Gauges.__annotations__})
         loaded = cls(model, Layout(settings, manifest["levels"], tuple(manifest["news_columns"])), gauges)
+        loaded.margins = saved.pop("margins")
         loaded.network.load_state_dict({name: torch.tensor(values) for name, values in saved.items()})
         loaded.manifest = manifest
         return loaded
 
     def save(self, folder: Path) -> None:
         weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
-        arrays = weights | {f"gauges.{name}": values for name, values in asdict(self.gauges).items()}
+        gauges = {f"gauges.{name}": values for name, values in asdict(self.gauges).items()}
+        arrays = weights | gauges | {"margins": self.margins}
         save_file(
             {name: np.array(held, order="C") for name, held in arrays.items()}, folder / f"{self.name}.safetensors"
         )
@@ -108,7 +103,7 @@ class Model:
     def predict(
         self, book: Source, *, tz: str | None = None, trades: Source | None = None, news: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        """A row for each tick that ends a whole window: time, then fall_20, flat_20, rise_20, change_20 and so on."""
+        """A row for each tick that ends a whole window: time, class_20, fall_20, flat_20, rise_20, change_20 and on."""
         if self.layout.news and (news is None or not {"known_at", *self.layout.news} <= set(news)):
             raise InputError("this model reads news; give news=model.news_columns(news, book)")
         ticks = Ticks.read(Book(book, tz, trades), self.settings, self.layout.news, self.layout.levels)
@@ -123,77 +118,24 @@ class Model:
 
     def stream(self, compiled: bool = True) -> Stream:
         """A forecaster that takes one tick at a time. Compiling takes a second or more."""
-        return Stream(self.network.cpu(), self.layout, self.gauges, compiled)
+        return Stream(self.network.cpu(), self.layout, self.gauges, self.margins, compiled)
 
     @torch.no_grad()
     def forecast(self, data: Prepared, places: np.ndarray) -> Forecasts:
         settings, gauges, shape = self.settings, self.gauges, self.network.shape
         windows, device = data.ticks.windows(shape.window), self.network.head.weight.device
         results, done = np.empty((len(places), shape.horizons, shape.outputs), np.float32), 0
-        for batch in batches_of(places, _WINDOWS_AT_ONCE * (16 if shape.window == 1 else 1)):
+        classes = np.empty((len(places), len(self.margins)), np.int8)
+        for batch in batches_of(places, WINDOWS_AT_ONCE * (16 if shape.window == 1 else 1)):
             outputs = results[done : (done := done + len(batch))]
             outputs[:] = self.network(torch.from_numpy(windows[batch - shape.window + 1]).to(device)).cpu().numpy()
             if settings.classifies:
                 outputs[..., :3] = softmax(outputs[..., :3] + gauges.starts(data.said[batch], settings.known_half), 2)
+                classes[done - len(batch) : done] = decide(outputs[..., :3], data.said[batch], self.margins)
             if settings.task == "price":
                 prices = outputs[..., -1] * gauges.price[1] + gauges.price[0]
                 outputs[..., -1] = (prices / data.ticks.mids[batch, None] - 1) * BP
             elif settings.regresses:
                 outputs[..., -1] *= gauges.units
-        return Forecasts(
-            results[..., :3] if settings.classifies else None, results[..., -1] if settings.regresses else None
-        )
-
-    def fit(self, data: Prepared, splits: Splits, quiet: bool = False) -> None:
-        """Keep the weights that do best on the validation ticks; perhaps the first, which add nothing to the rule."""
-        settings, size = self.settings, self.settings.batch_size
-        steps = settings.steps or int(np.clip(_EPOCHS * len(splits.train) // size, _FEWEST_STEPS, _MOST_STEPS))
-        order, rows = shuffled(splits.train, size, steps, settings.seed), self.batcher(data)
-        checked = spaced(splits.validation, int(np.clip(steps * size // 12, *_VALIDATED)))
-        held_out = [rows(batch) for batch in batches_of(checked, _WINDOWS_AT_ONCE)]
-        rate = settings.learning_rate or _RATE_TIMES_WIDTH / self.network.shape.width
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            fit_best(
-                self.loop(quiet), Scored(self.network, settings), lambda step: rows(order[step]), held_out, steps, rate
-            )
-        self.network.eval()
-
-    def loop(self, quiet: bool) -> Loop:
-        precision = self.settings.precision
-        if precision == "auto" and (self.settings.inputs == "raw" or not self.network.gains_from_bf16):
-            precision = "fp32"  # in bf16, a raw price would lose its last ticks
-        return Loop(TrainingSettings(precision=precision, seed=self.settings.seed), quiet)
-
-    def batcher(self, data: Prepared) -> Callable[[np.ndarray], Rows]:
-        """Only a batch's own windows are ever copied."""
-        settings, gauges, window = self.settings, self.gauges, self.network.shape.window
-        windows = data.ticks.windows(window)
-
-        def rows(places: np.ndarray) -> Rows:
-            values, changes = outcomes(data.ticks, places)
-            targets = changes / gauges.units
-            if settings.task == "price":
-                targets = (data.ticks.mids[places[:, None] + settings.horizons] - gauges.price[0]) / gauges.price[1]
-            inputs = windows[places - window + 1], gauges.starts(data.said[places], settings.known_half), targets
-            classes = torch.from_numpy(classes_of(values, gauges.thresholds)).long()
-            return Rows(tuple(torch.from_numpy(part).float() for part in inputs), classes)
-
-        return rows
-
-
-class Scored(nn.Module):
-    """A network whose forward is its summed loss: cross-entropy, squared error, or both."""
-
-    def __init__(self, network: nn.Module, settings: BookSettings) -> None:
-        super().__init__()
-        self.network, self._settings = network, settings
-
-    def forward(self, rows: Rows) -> Tensor:
-        windows, starts, targets = rows.inputs
-        outputs = self.network(windows).float()
-        loss = outputs.new_zeros(())
-        if self._settings.classifies:
-            loss = loss + functional.cross_entropy((outputs[..., :3] + starts).mT, rows.targets, reduction="sum")
-        if self._settings.regresses:
-            loss = loss + functional.mse_loss(outputs[..., -1], targets, reduction="sum")
-        return loss
+        changes = results[..., -1] if settings.regresses else None
+        return Forecasts(classes, results[..., :3], changes) if settings.classifies else Forecasts(None, None, changes)

@@ -18,6 +18,7 @@ from hojae.trading.pages import items, page, rows
 _CLASS_COLUMNS = {
     "accuracy": ("Accuracy", ".1%"),
     "over_rule": ("Over the rule", "+.1%"),
+    "likeliest_accuracy": ("Never deferring", ".1%"),
     "macro_f1": ("Macro-F1", ".3f"),
     "large_accuracy": ("On large moves", ".1%"),
 }
@@ -34,6 +35,11 @@ def notes_on(settings: BookSettings, figures: Figures, ticks: Ticks) -> list[str
         notes.append(
             "Half of the paper's label is already known at each tick, and the rule says just that half. "
             "Only accuracy over the rule is a forecast; --label forward has no such half."
+        )
+    if figures["models"][figures["model"]]["margins"][:1] == [1]:
+        notes.append(
+            f"At {figures['horizon']} ticks, overruling the rule gained nothing sure on the validation ticks, "
+            f"so {figures['model']} defers to it."
         )
     if still := [horizon for horizon, label in figures["labels"].items() if not label["threshold_bp"]]:
         notes.append(
@@ -59,6 +65,8 @@ def report(
 ) -> str:
     models, split = figures["models"], figures["split"]
     columns = (_CLASS_COLUMNS if settings.classifies else {}) | (_CHANGE_COLUMNS if settings.regresses else {})
+    if not settings.defers_to_rule:
+        columns.pop("likeliest_accuracy", None)
     tables = [
         _table(f"{horizon} ticks ahead", {name: own["horizons"][str(horizon)] for name, own in models.items()}, columns)
         for horizon in settings.horizons[:: -(-len(settings.horizons) // _MOST_TABLES)]

@@ -15,6 +15,7 @@ from hojae.data.terminal import say
 from hojae.data.writers import to_csv
 from hojae.trading.book.baselines import baselines
 from hojae.trading.book.features import BP
+from hojae.trading.book.fitting import fit
 from hojae.trading.book.labels import CLASSES, Gauges
 from hojae.trading.book.model import KIND, Model, Prepared
 from hojae.trading.book.report import notes_on, report
@@ -110,7 +111,7 @@ class _Board:
 def _network(name: str, data: Prepared, splits: Splits, board: _Board, folder: Path) -> None:
     model, ticks = Model(name, data.ticks.layout, data.gauges), data.ticks
     say(f"Fitting {name}, of {model.parameters:,} parameters")
-    model.fit(data, splits)
+    fit(model, data, splits)
     model.save(folder)
     forecasts = model.forecast(data, splits.test)
     table = forecasts.table(ticks.moments(splits.test), model.settings.horizons)
@@ -120,12 +121,12 @@ def _network(name: str, data: Prepared, splits: Splits, board: _Board, folder: P
     quiet = np.zeros(len(ticks.layout.news))
     while stream.update(tick, news=quiet) is None:
         pass
-    classes = None
-    if forecasts.probabilities is not None:
-        parts = batches_of(forecasts.probabilities, ROWS_AT_ONCE)
-        classes = np.concatenate([part.argmax(2).astype(np.int8) for part in parts])
     latency = _microseconds(lambda: stream.update(tick, news=quiet))
-    board.add(name, classes, forecasts.changes, parameters=model.parameters, latency_us=latency)
+    facts = {"parameters": model.parameters, "latency_us": latency, "margins": model.margins.tolist()}
+    board.add(name, forecasts.classes, forecasts.changes, **facts)
+    if model.settings.defers_to_rule and forecasts.probabilities is not None:
+        for place, scores in enumerate(board.models[name]["horizons"].values()):
+            scores |= board.truth.accuracy(forecasts.probabilities, place)
 
 
 def _baselines(data: Prepared, splits: Splits, board: _Board) -> None:
@@ -180,6 +181,6 @@ def _flat(records: list[Figures]) -> pd.DataFrame:
     def cells(name: str, value: Any) -> Figures:
         if name.endswith("_interval"):
             return dict(zip((name.replace("interval", end) for end in ("low", "high")), value, strict=True))
-        return {} if isinstance(value, dict) else {name: value}
+        return {} if isinstance(value, dict | list) else {name: value}
 
     return pd.DataFrame([dict(cell for item in row.items() for cell in cells(*item).items()) for row in records])

@@ -77,6 +77,10 @@ class BookSettings:
         return self.task != "movement"
 
     @property
+    def defers_to_rule(self) -> bool:
+        return self.classifies and self.known_half and self.label == "paper"
+
+    @property
     def reach(self) -> int:
         """How many later ticks a label or a fill reads."""
         return max(*self.horizons, self.delay)

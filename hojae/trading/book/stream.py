@@ -21,12 +21,13 @@ from hojae.trading.networks.windowed import Windowed
 class Forecast(NamedTuple):
     """For each horizon; None where the task does not ask."""
 
+    classes: np.ndarray | None  # 0, 1 or 2
     probabilities: np.ndarray | None  # of fall, flat and rise
     changes: np.ndarray | None  # of the mid, in basis points
 
 
 class Stream:
-    def __init__(self, network: Windowed, layout: Layout, gauges: Gauges, compiled: bool) -> None:
+    def __init__(self, network: Windowed, layout: Layout, gauges: Gauges, margins: np.ndarray, compiled: bool) -> None:
         settings = self._settings = layout.settings
         self._layout, self._gauges, self._features = layout, gauges, Features(layout)
         self._book, self._traded = np.zeros((1, 4 * layout.levels)), np.zeros((1, 2))
@@ -35,7 +36,7 @@ class Stream:
         self._window = np.zeros((1, network.shape.window, layout.read), np.float32)
         self._run = (compiled and _compiled(network, self._window)) or _eager(network, self._window)
         self._log_odds = gauges.log_odds(settings.known_half)[: len(layout.known)]
-        self._said = np.zeros(len(layout.known), np.int64)
+        self._said, self._margins = np.zeros(len(layout.known), np.int8), margins
         self._seen = 0
 
     def reset(self) -> None:
@@ -68,13 +69,13 @@ class Stream:
         if self._seen < settings.window:
             return None
 
-        outputs = _with_probabilities(self._run(), self._log_odds, self._said)
+        outputs, classes = _decide(self._run(), self._log_odds, self._said, self._margins)
         changes = None
         if settings.task == "price":
             changes = ((outputs[:, -1] * gauges.price[1] + gauges.price[0]) / ((ask + bid) / 2) - 1) * BP
         elif settings.regresses:
             changes = outputs[:, -1] * gauges.units
-        return Forecast(outputs[:, :3] if layout.known else None, changes)
+        return Forecast(classes, outputs[:, :3], changes) if layout.known else Forecast(None, None, changes)
 
 
 @njit(cache=True)
@@ -93,15 +94,21 @@ def _push(
 
 
 @njit(cache=True)
-def _with_probabilities(outputs: np.ndarray, log_odds: np.ndarray, said: np.ndarray) -> np.ndarray:
-    results = outputs[0].copy()
+def _decide(
+    outputs: np.ndarray, log_odds: np.ndarray, said: np.ndarray, margins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The softmax and `decide` for one tick, on which numpy would take longer than the network."""
+    results, classes = outputs[0].copy(), said.copy()
     for place in range(len(said)):
         row, start = results[place], log_odds[place, said[place]]
         fall, flat, rise = row[0] + start[0], row[1] + start[1], row[2] + start[2]
         most = max(fall, flat, rise)
         fall, flat, rise = math.exp(fall - most), math.exp(flat - most), math.exp(rise - most)
         row[0], row[1], row[2] = fall / (fall + flat + rise), flat / (fall + flat + rise), rise / (fall + flat + rise)
-    return results
+        likeliest = row[:3].argmax()
+        if row[likeliest] - row[said[place]] > margins[place]:
+            classes[place] = likeliest
+    return results, classes
 
 
 def _eager(network: Windowed, window: np.ndarray) -> Callable[[], np.ndarray]:

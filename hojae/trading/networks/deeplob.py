@@ -2,10 +2,26 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from hojae.trading.networks.recurrent import zeroed
 from hojae.trading.networks.shape import Shape
 from hojae.trading.networks.windowed import Windowed
+
+
+class Across(nn.Conv2d):
+    """A convolution of columns that do not overlap, as one product.
+
+    torch's own hands back a gradient in another memory order, which makes each layer before it ten times slower.
+    """
+
+    def __init__(self, inputs: int, outputs: int, columns: int) -> None:
+        super().__init__(inputs, outputs, (1, columns), (1, columns))
+
+    def forward(self, image: Tensor) -> Tensor:
+        weight = self.weight[:, :, 0].mT.flatten(1)
+        groups = image.permute(0, 2, 3, 1).flatten(2).unflatten(2, (-1, weight.shape[1]))
+        return functional.linear(groups, weight, self.bias).permute(0, 3, 1, 2)
 
 
 class Convolutions(nn.Module):
@@ -16,16 +32,19 @@ class Convolutions(nn.Module):
 
     def __init__(self, shape: Shape, later: bool) -> None:
         super().__init__()
-        self.book, self.levels = shape.book, shape.book // 4
+        self.window, self.book, self.levels = shape.window, shape.book, shape.book // 4
         self.outputs = 3 * shape.width + shape.features - shape.book
         narrow, wide = shape.width // 2, shape.width
 
         def layer(inputs: int, outputs: int, rows: int, columns: int = 1, tanh: bool = False) -> list[nn.Module]:
             # An odd kernel keeps the length; one of 4 does so only when padded, with a row before and two after.
-            convolution = nn.Conv2d(inputs, outputs, (rows, columns), (1, columns), (rows % 2 * (rows // 2), 0))
+            padding = rows % 2 * (rows // 2), 0
+            convolution = (
+                Across(inputs, outputs, columns) if rows == 1 else nn.Conv2d(inputs, outputs, (rows, 1), 1, padding)
+            )
             if later:
-                return [*[nn.ZeroPad2d((0, 0, 1, 2))] * (rows == 4), convolution, nn.LeakyReLU(inplace=True)]
-            return [convolution, nn.Tanh() if tanh else nn.LeakyReLU(inplace=True), nn.BatchNorm2d(outputs)]
+                return [*[nn.ZeroPad2d((0, 0, 1, 2))] * (rows == 4), convolution, nn.LeakyReLU()]
+            return [convolution, nn.Tanh() if tanh else nn.LeakyReLU(), nn.BatchNorm2d(outputs)]
 
         def block(inputs: int, columns: int, tanh: bool = False) -> list[nn.Module]:
             across = layer(inputs, narrow, 1, columns, tanh)
@@ -40,12 +59,15 @@ class Convolutions(nn.Module):
             ]
         )
 
-    def forward(self, windows: Tensor) -> Tensor:
+    def forward(self, windows: Tensor, stride: int = 0) -> Tensor:
         # With the channels innermost, no layer has to reorder its input.
         image = windows[:, :, : 4 * self.levels, None].contiguous().permute(0, 3, 1, 2)
-        mapped = self.blocks(image)
+        mapped, others = self.blocks(image), windows[:, :, self.book :]
+        if beyond := stride and windows.shape[1] - self.window:  # the blocks pad nothing, so windows can share them
+            mapped = mapped[..., 0].mT.unfold(1, mapped.shape[2] - beyond, stride).flatten(0, 1)[..., None].contiguous()
+            others = others.unfold(1, self.window, stride).flatten(0, 1).mT
         steps = [branch(mapped)[..., 0].mT for branch in self.branches]
-        return torch.cat([*steps, windows[:, -steps[0].shape[1] :, self.book :].to(steps[0].dtype)], 2)
+        return torch.cat([*steps, others[:, -steps[0].shape[1] :].to(steps[0].dtype)], 2)
 
 
 class DeepLOB(Windowed):
@@ -53,11 +75,11 @@ class DeepLOB(Windowed):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.width)
-        self.convolutions = Convolutions(shape, later=False)
+        self.convolutions, self.stride = Convolutions(shape, later=False), shape.window // 4
         self.lstm = nn.LSTM(self.convolutions.outputs, shape.width, batch_first=True)
 
     def summarise(self, windows: Tensor) -> Tensor:
-        return self.lstm(self.convolutions(windows))[0][:, -1]
+        return self.lstm(self.convolutions(windows, self.stride))[0][:, -1]
 
 
 class Seq2Seq(Windowed):

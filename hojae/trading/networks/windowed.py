@@ -13,6 +13,7 @@ class Windowed(nn.Module):
     """From windows (batch, time, feature) to outputs (batch, horizon, output), none of which depends on the batch."""
 
     gains_from_bf16 = False  # small products are no faster in it, and spectra need the digits
+    stride = 0  # if not 0, it also takes a longer stretch, as windows so many rows apart
 
     def __init__(self, shape: Shape, summary: int) -> None:
         super().__init__()
@@ -86,7 +87,12 @@ class DLSTM(Windowed):
         self.remainder, self.trend = (nn.LSTM(inputs, shape.width, batch_first=True) for _ in range(2))
 
     def summarise(self, windows: Tensor) -> Tensor:
-        remainder, trend = (part if self.over_time else part.mT for part in self.split(windows))
+        if self.over_time:
+            remainder, trend = self.split(windows)
+        else:  # laid out once as both LSTMs want it, with the steps outermost
+            columns = windows.permute(2, 0, 1).contiguous()
+            means = columns @ self.split.means.T
+            remainder, trend = (columns.to(means.dtype) - means).transpose(0, 1), means.transpose(0, 1)
         return (self.remainder(remainder)[0] + self.trend(trend)[0]).flatten(1)
 
 

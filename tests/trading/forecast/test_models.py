@@ -106,3 +106,16 @@ class Wrong:
 def test_a_faulty_plug_in_is_explained(market, walked, parts, message):
     with pytest.raises(InputError, match=message):
         walked(market(300, 0.0, 0)[0], plugin=Plugin(**parts))
+
+
+@pytest.mark.parametrize("name", ["dlstm-time", pytest.param("informer", marks=pytest.mark.slow)])
+def test_a_sequence_network_reads_earlier_bars_and_is_the_same_once_loaded(name, tmp_path):
+    features = noise(1300)
+    outcomes = np.where(features.a.shift(2) > 0, UP, DOWN)
+    model, loaded = built_in(name), built_in(name)
+    model.fit(features[:1000], outcomes[:1000])
+    model.save(tmp_path / "model")
+    loaded.load(tmp_path / "model")
+    probabilities = model.predict_proba(features[900:])
+    assert (probabilities[100:].argmax(1) == outcomes[1000:]).mean() > 0.75
+    np.testing.assert_equal(loaded.predict_proba(features[-16:])[-1], probabilities[-1])
