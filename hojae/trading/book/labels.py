@@ -17,6 +17,7 @@ _MOST_MEASURED = 50_000  # ticks
 _NO_MOVE = 1e-8  # basis points: more than rounding, and less than any move of a tick
 _MARGINS = (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0)  # of probability; at 1, the rule always stands
 _STRETCHES = 20
+_LEAST_VARIATION = 0.1  # of a column's mean
 _LARGE = 0.9  # the quantile at which a move is large
 
 
@@ -89,7 +90,11 @@ class Gauges:
             np.add.at(counts, (np.arange(len(thresholds)), said, classes_of(values, thresholds)), 1)
         large = np.quantile(np.abs(changes), _LARGE, axis=0).clip(_NO_MOVE)
         price = np.array([mids.mean(), max(mids.std(), mids.mean() / BP**2)])
-        return cls(fit_scale(rows), thresholds, large, changes.std(0).clip(_NO_MOVE), counts, price)
+        # A spread of one tick, in basis points, varies only with the price, which scaling must not magnify.
+        scale = fit_scale(rows)
+        relative = scale[:, ticks.layout.unsquashed :]
+        relative[1] /= (_LEAST_VARIATION * np.abs(relative[0]) * relative[1]).clip(1)
+        return cls(scale, thresholds, large, changes.std(0).clip(_NO_MOVE), counts, price)
 
     def prepare(self, ticks: Ticks) -> np.ndarray:
         """Scale the ticks in place. Return what the rule says: the label's known half, cut at the label's threshold."""

@@ -17,11 +17,21 @@ class Across(nn.Conv2d):
 
     def __init__(self, inputs: int, outputs: int, columns: int) -> None:
         super().__init__(inputs, outputs, (1, columns), (1, columns))
+        nn.init.kaiming_normal_(self.weight)
 
     def forward(self, image: Tensor) -> Tensor:
         weight = self.weight[:, :, 0].mT.flatten(1)
         groups = image.permute(0, 2, 3, 1).flatten(2).unflatten(2, (-1, weight.shape[1]))
         return functional.linear(groups, weight, self.bias).permute(0, 3, 1, 2)
+
+
+class Along(nn.Conv2d):
+    """A convolution over time. It starts by passing one row on: six random ones in a row would bury the newest tick."""
+
+    def __init__(self, channels: int, rows: int, present: int) -> None:
+        super().__init__(channels, channels, (rows, 1), padding=(rows % 2 * (rows // 2), 0))
+        with torch.no_grad():
+            self.weight.mul_(0.1)[:, :, present, 0] += torch.eye(channels)
 
 
 class Convolutions(nn.Module):
@@ -38,10 +48,8 @@ class Convolutions(nn.Module):
 
         def layer(inputs: int, outputs: int, rows: int, columns: int = 1, tanh: bool = False) -> list[nn.Module]:
             # An odd kernel keeps the length; one of 4 does so only when padded, with a row before and two after.
-            padding = rows % 2 * (rows // 2), 0
-            convolution = (
-                Across(inputs, outputs, columns) if rows == 1 else nn.Conv2d(inputs, outputs, (rows, 1), 1, padding)
-            )
+            present = rows // 2 if rows % 2 else 1 if later else rows - 1
+            convolution = Across(inputs, outputs, columns) if rows == 1 else Along(inputs, rows, present)
             if later:
                 return [*[nn.ZeroPad2d((0, 0, 1, 2))] * (rows == 4), convolution, nn.LeakyReLU()]
             return [convolution, nn.Tanh() if tanh else nn.LeakyReLU(), nn.BatchNorm2d(outputs)]

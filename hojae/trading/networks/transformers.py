@@ -62,6 +62,7 @@ class Attention(nn.Module):
         self.heads, self.mix, self.queries = _heads(width), mix, projection(True, kernel)
         self.keys = projection(not only_queries and not isinstance(mix, attention.Hashed), kernel)
         self.values, self.out = projection(not only_queries), nn.Linear(width, width)
+        self.out.weight.data.mul_(0.1)  # or at first the mixture, such as Informer's running sum, drowns each step
 
     def forward(self, rows: Tensor, memory: Tensor) -> Tensor:
         parts = self.queries(rows), self.keys(memory), self.values(memory)

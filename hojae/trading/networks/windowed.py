@@ -68,6 +68,8 @@ class LSTM(Windowed):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.window)
         self.lstm = nn.LSTM(shape.features, shape.width, 2, batch_first=True)
+        # At torch's usual scale, each layer would pass on a tenth of its input.
+        nn.init.normal_(self.lstm.get_parameter("weight_ih_l1"), std=4 / shape.width**0.5)
         self.path = nn.Linear(shape.window * shape.width, shape.window)
 
     def summarise(self, windows: Tensor) -> Tensor:

@@ -168,15 +168,15 @@ def test_a_bad_setting_is_explained(book, tmp_path, options, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_learns_a_planted_signal_and_finds_none_in_a_random_walk(name):
-    """From prices and sizes alone, so that it has to form the imbalance itself."""
-    for correlation, steps in ((0.3, 160), (0, 24)):
-        options = {"horizons": 1, "steps": steps, "label": "forward", "inputs": "relative", "known_half": False}
-        settings = BookSettings(model=name, learning_rate=0.006, **SMALL | options, validation=0.04, test=0.15)
+    """The signal from prices and sizes alone, so that it has to form the imbalance; the walk with every feature."""
+    planted = {"horizons": 1, "steps": 160, "inputs": "relative", "known_half": False}
+    for correlation, options in ((0.3, planted), (0, {"horizons": 5, "steps": 36})):
+        options = SMALL | options | {"validation": 0.05, "test": 0.15}
+        settings = BookSettings(model=name, label="forward", learning_rate=0.006, **options)
         ticks = Ticks.read(Book(planted_book(20_000, correlation, seed=1, levels=2)), settings, ())
         splits = ticks.splits()
         data = Prepared.of(ticks, Gauges.fit(ticks, splits.train))
         fit(model := Model(name, ticks.layout, data.gauges), data, splits, quiet=True)
         forecasts = model.forecast(data, splits.test)
-        scores = Truth(data, splits.test).score(forecasts.classes, forecasts.changes)["1"]
-        print(name, correlation, scores["r2"], scores["accuracy"])
+        [scores] = Truth(data, splits.test).score(forecasts.classes, forecasts.changes).values()
         assert (scores["r2_interval"][0] > 0.01) == (scores["accuracy_interval"][0] > 0.35) == bool(correlation)

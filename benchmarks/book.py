@@ -1,0 +1,87 @@
+"""Training and tick-by-tick forecasts on the real BTC book, beside the same networks in plain torch."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks import book_peers
+from benchmarks.harness import data, seconds
+from hojae.data.books import Book
+from hojae.data.depth import level_columns
+from hojae.trading.book import fitting
+from hojae.trading.book.labels import Gauges, classes_of, outcomes
+from hojae.trading.book.model import Model, Prepared
+from hojae.trading.book.settings import BookSettings
+from hojae.trading.book.ticks import Splits, Ticks
+
+_BOOK = "books/btcusd-perp-book.parquet"
+_STEPS = {"dlstm": 30, "deeplob": 6}
+_TICKS = 200
+
+
+def measure(scratch: Path) -> dict[str, Any]:
+    times, book = {}, Book(data(_BOOK))
+    ticks = book.whole()[level_columns(10)].to_numpy()[: 100 + _TICKS].copy()
+    for size, width in (("", 0), ("_32", 32)):
+        for name in _STEPS:
+            model, *rest = prepared(book, model=name, width=width, task="movement", horizons=20, inputs="relative")
+            times[f"{name}{size}_train"] = _training(model, *rest)
+            times[f"{name}{size}_stream"] = _streaming(model, book_peers.twin(name, model.network), ticks)
+    model = prepared(book)[0]
+    times["default_stream"] = _streaming(model, model.network, ticks)
+    ratios = {name: taken["plain"] / taken["hojae"] for name, taken in times.items()}
+    ratios |= {f"{name}_fp32": taken["plain"] / taken["fp32"] for name, taken in times.items() if "fp32" in taken}
+    return {"ratios": ratios, "milliseconds": times}
+
+
+def prepared(book: Book, **options: Any) -> tuple[Model, Prepared, Splits]:
+    settings = BookSettings(**options)
+    ticks = Ticks.read(book, settings, ())
+    splits = ticks.splits()
+    scaled = Prepared.of(ticks, Gauges.fit(ticks, splits.train))
+    return Model(settings.model[0], ticks.layout, scaled.gauges), scaled, splits
+
+
+def _training(model: Model, scaled: Prepared, splits: Splits) -> dict[str, float]:
+    """Milliseconds a step, with the making of batches."""
+    steps, rate, ticks = _STEPS[model.name], fitting.learning_rate(model), scaled.ticks
+
+    def ours(precision: str | None) -> None:
+        loop, batches = fitting.loop_for(model, quiet=True), fitting.batches(model, scaled, splits.train, steps)
+        loop.precision = precision or loop.precision
+        list(loop.train(fitting.Scored(model), batches, steps, rate, report_every=steps))
+
+    classes = classes_of(outcomes(ticks, splits.train)[0], scaled.gauges.thresholds)[:, 0]
+    windows = book_peers.Windows(ticks.rows[:, : ticks.layout.read], splits.train, classes, model.settings.window)
+    plain = partial(book_peers.train, book_peers.twin(model.name, model.network), windows, steps, 64, rate)
+    calls = {"plain": plain, "hojae": partial(ours, None), "fp32": partial(ours, "fp32")}
+    return {name: seconds(call, 3) / steps * 1e3 for name, call in calls.items()}
+
+
+@torch.inference_mode()
+def _eager(network: torch.nn.Module, windows: np.ndarray) -> None:
+    for window in windows:
+        network(torch.from_numpy(window)[None]).softmax(-1).numpy()
+
+
+def _streaming(model: Model, plain: torch.nn.Module, ticks: np.ndarray) -> dict[str, float]:
+    """Milliseconds a tick. Ours starts from the book; the peer is handed its window, and has its best thread count."""
+    model.network.eval()
+    stream, shape = model.stream(), model.network.shape
+    windows = np.random.default_rng(0).standard_normal((_TICKS, shape.window, shape.features), np.float32)
+
+    def on_threads(count: int, call: Callable[[], None]) -> float:
+        torch.set_num_threads(count)
+        return seconds(call, 3)
+
+    for tick in ticks[:-_TICKS]:
+        stream.update(tick)
+    threads = dict.fromkeys([1, torch.get_num_threads()])  # which leaves the count as it was
+    return {
+        "plain": min(on_threads(count, partial(_eager, plain.eval(), windows)) for count in threads) / _TICKS * 1e3,
+        "hojae": seconds(lambda: [stream.update(tick) for tick in ticks[-_TICKS:]], 3) / _TICKS * 1e3,
+    }
