@@ -17,9 +17,10 @@ from hojae.trading.book.labels import Gauges, classes_of, outcomes
 from hojae.trading.book.model import Model, Prepared
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.ticks import Splits, Ticks
+from hojae.trading.networks.fitting import repeatable
 
 _BOOK = "books/btcusd-perp-book.parquet"
-_STEPS = {"dlstm": 30, "deeplob": 6}
+_STEPS = {"dlstm": 15, "deeplob": 3}
 _TICKS = 200
 
 
@@ -34,7 +35,10 @@ def measure(scratch: Path) -> dict[str, Any]:
     model = prepared(book)[0]
     times["default_stream"] = _streaming(model, model.network, ticks)
     ratios = {name: taken["plain"] / taken["hojae"] for name, taken in times.items()}
-    ratios |= {f"{name}_fp32": taken["plain"] / taken["fp32"] for name, taken in times.items() if "fp32" in taken}
+    for name, taken in times.items():
+        if "fp32" in taken:
+            ratios[f"{name}_fp32"] = taken["plain"] / taken["fp32"]
+            ratios[f"{name}_one_thread"] = taken["plain_one_thread"] / taken["one_thread"]
     return {"ratios": ratios, "milliseconds": times}
 
 
@@ -47,19 +51,22 @@ def prepared(book: Book, **options: Any) -> tuple[Model, Prepared, Splits]:
 
 
 def _training(model: Model, scaled: Prepared, splits: Splits) -> dict[str, float]:
-    """Milliseconds a step, with the making of batches."""
+    """Milliseconds a step, with the making of batches, in the best of four stretches."""
     steps, rate, ticks = _STEPS[model.name], fitting.learning_rate(model), scaled.ticks
 
-    def ours(precision: str | None) -> None:
-        loop, batches = fitting.loop_for(model, quiet=True), fitting.batches(model, scaled, splits.train, steps)
+    def ours(precision: str | None = None) -> float:
+        loop, batches = fitting.loop_for(model, quiet=True), fitting.batches(model, scaled, splits.train, 4 * steps)
         loop.precision = precision or loop.precision
-        list(loop.train(fitting.Scored(model), batches, steps, rate, report_every=steps))
+        reports = loop.train(fitting.Scored(model), batches, 4 * steps, rate, report_every=steps)
+        return float(np.diff([0, *(report.seconds for report in reports)]).min())
 
     classes = classes_of(outcomes(ticks, splits.train)[0], scaled.gauges.thresholds)[:, 0]
     windows = book_peers.Windows(ticks.rows[:, : ticks.layout.read], splits.train, classes, model.settings.window)
     plain = partial(book_peers.train, book_peers.twin(model.name, model.network), windows, steps, 64, rate)
-    calls = {"plain": plain, "hojae": partial(ours, None), "fp32": partial(ours, "fp32")}
-    return {name: seconds(call, 3) / steps * 1e3 for name, call in calls.items()}
+    taken = {"plain": seconds(plain, 4), "hojae": ours(), "fp32": ours("fp32")}
+    with repeatable(0):  # which is on one thread
+        taken |= {"plain_one_thread": seconds(plain, 4), "one_thread": ours()}
+    return {name: value / steps * 1e3 for name, value in taken.items()}
 
 
 @torch.inference_mode()

@@ -1,20 +1,16 @@
 """Forecasts tick by tick, equal to those of a batch."""
 
 import math
-import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numba import njit
 
 from hojae.data.errors import InputError
-from hojae.data.terminal import say
-from hojae.inference.compiled import openvino
 from hojae.trading.book.features import BP, Features, Layout, rescale
 from hojae.trading.book.labels import Gauges
+from hojae.trading.book.runners import eager, fastest
 from hojae.trading.networks.windowed import Windowed
 
 
@@ -31,10 +27,11 @@ class Stream:
         settings = self._settings = layout.settings
         self._layout, self._gauges, self._features = layout, gauges, Features(layout)
         self._book, self._traded = np.zeros((1, 4 * layout.levels)), np.zeros((1, 2))
+        self._best = self._book[0, :4]
         self._row, self._fresh = np.zeros((1, len(layout.names)), np.float32), np.ones(1, bool)
         self._news = self._row[0, layout.book : layout.book + len(layout.news)]
         self._window = np.zeros((1, network.shape.window, layout.read), np.float32)
-        self._run = (compiled and _compiled(network, self._window)) or _eager(network, self._window)
+        self._run = (fastest if compiled else eager)(network, self._window)
         self._log_odds = gauges.log_odds(settings.known_half)[: len(layout.known)]
         self._said, self._margins = np.zeros(len(layout.known), np.int8), margins
         self._seen = 0
@@ -53,7 +50,7 @@ class Stream:
         layout, gauges, settings = self._layout, self._gauges, self._settings
         try:
             self._book[0] = book[: self._book.size]
-            ask, ask_size, bid, bid_size = book[:4]
+            ask, ask_size, bid, bid_size = self._best.tolist()
         except (ValueError, TypeError):
             raise InputError(f"a tick is {self._book.size} numbers, from ask_price_1 on, without its time") from None
         if len(news) != len(layout.news):
@@ -109,33 +106,3 @@ def _decide(
         if row[likeliest] - row[said[place]] > margins[place]:
             classes[place] = likeliest
     return results, classes
-
-
-def _eager(network: Windowed, window: np.ndarray) -> Callable[[], np.ndarray]:
-    shared = torch.from_numpy(window)
-
-    def run() -> np.ndarray:
-        with torch.inference_mode():
-            return network(shared).numpy()
-
-    return run
-
-
-def _compiled(network: Windowed, window: np.ndarray) -> Callable[[], np.ndarray] | None:
-    """OpenVINO, reading `window` in place, if it agrees with torch."""
-    hints = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
-    with suppress(openvino.frontend.OpConversionFailure, RuntimeError), warnings.catch_warnings(action="ignore"):
-        graph = openvino.convert_model(network, example_input=torch.from_numpy(window), input=[window.shape])
-        request = openvino.Core().compile_model(graph, "CPU", hints).create_infer_request()
-        request.set_input_tensor(openvino.Tensor(window, shared_memory=True))
-        outputs = request.get_output_tensor().data
-
-        def run() -> np.ndarray:
-            request.infer(share_outputs=True)
-            return outputs
-
-        window[:] = np.random.default_rng(0).standard_normal(window.shape)
-        if np.allclose(run(), _eager(network, window)(), atol=1e-4):
-            return run
-    say("This network has no fast path here, and will run as it is in torch")
-    return None

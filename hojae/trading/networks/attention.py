@@ -93,7 +93,7 @@ class Hashed(nn.Module):
             return torch.cat([rows, rows.roll(1, 1)], 2)
 
         asking = chunks(queries)
-        scores = asking @ with_previous(functional.normalize(asking, dim=3)).mT / math.sqrt(channels)
+        scores = asking @ with_previous(functional.normalize(asking, dim=3)).transpose(-2, -1) / math.sqrt(channels)
         scores = scores - 1e4 * torch.eye(_CHUNK, 2 * _CHUNK).to(scores)  # a step is always most like itself
         mixed = torch.cat([scores.softmax(3) @ with_previous(chunks(values)), scores.logsumexp(3, keepdim=True)], 3)
         mixed = mixed.reshape(-1, heads, _ROUNDS, length, channels + 1)

@@ -20,8 +20,8 @@ class Across(nn.Conv2d):
         nn.init.kaiming_normal_(self.weight)
 
     def forward(self, image: Tensor) -> Tensor:
-        weight = self.weight[:, :, 0].mT.flatten(1)
-        groups = image.permute(0, 2, 3, 1).flatten(2).unflatten(2, (-1, weight.shape[1]))
+        weight = self.weight[:, :, 0].transpose(-2, -1).flatten(1)
+        groups = image.permute(0, 2, 3, 1).reshape(image.shape[0], image.shape[2], -1, weight.shape[1])
         return functional.linear(groups, weight, self.bias).permute(0, 3, 1, 2)
 
 
@@ -72,9 +72,15 @@ class Convolutions(nn.Module):
         image = windows[:, :, : 4 * self.levels, None].contiguous().permute(0, 3, 1, 2)
         mapped, others = self.blocks(image), windows[:, :, self.book :]
         if beyond := stride and windows.shape[1] - self.window:  # the blocks pad nothing, so windows can share them
-            mapped = mapped[..., 0].mT.unfold(1, mapped.shape[2] - beyond, stride).flatten(0, 1)[..., None].contiguous()
-            others = others.unfold(1, self.window, stride).flatten(0, 1).mT
-        steps = [branch(mapped)[..., 0].mT for branch in self.branches]
+            mapped = (
+                mapped[..., 0]
+                .transpose(-2, -1)
+                .unfold(1, mapped.shape[2] - beyond, stride)
+                .flatten(0, 1)[..., None]
+                .contiguous()
+            )
+            others = others.unfold(1, self.window, stride).flatten(0, 1).transpose(-2, -1)
+        steps = [branch(mapped)[..., 0].transpose(-2, -1) for branch in self.branches]
         return torch.cat([*steps, others[:, -steps[0].shape[1] :].to(steps[0].dtype)], 2)
 
 
@@ -85,6 +91,9 @@ class DeepLOB(Windowed):
         super().__init__(shape, shape.width)
         self.convolutions, self.stride = Convolutions(shape, later=False), shape.window // 4
         self.lstm = nn.LSTM(self.convolutions.outputs, shape.width, batch_first=True)
+
+    def sequences(self, windows: Tensor) -> list[tuple[nn.LSTM, Tensor]]:
+        return [(self.lstm, self.convolutions(windows))]
 
     def summarise(self, windows: Tensor) -> Tensor:
         return self.lstm(self.convolutions(windows, self.stride))[0][:, -1]
@@ -128,5 +137,5 @@ class Attentive(Seq2Seq):
         self.norms = nn.ModuleList(nn.BatchNorm1d(shape.width) for _ in range(shape.horizons))
 
     def context(self, step: int, decoded: Tensor, encoded: Tensor) -> Tensor:
-        weights = (decoded[:, None] @ encoded.mT).softmax(2)
+        weights = (decoded[:, None] @ encoded.transpose(-2, -1)).softmax(2)
         return self.norms[step]((weights @ encoded)[:, 0])

@@ -43,7 +43,7 @@ class Mix(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         attended = self.attend(rows)
         mixed = functional.gelu(self.norm(self.layers(attended) + (0 if self.shrinks else attended)))
-        return (mixed if self.shrinks or attended is rows else mixed + rows).mT
+        return (mixed if self.shrinks or attended is rows else mixed + rows).transpose(-2, -1)
 
 
 class SelfAttention(nn.Module):

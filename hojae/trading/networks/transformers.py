@@ -20,7 +20,7 @@ class OverTime(nn.Sequential):
     """Layers that want time last."""
 
     def forward(self, rows: Tensor) -> Tensor:
-        return super().forward(rows.mT).mT
+        return super().forward(rows.transpose(-2, -1)).transpose(-2, -1)
 
 
 class Circular(nn.Linear):
@@ -66,7 +66,7 @@ class Attention(nn.Module):
 
     def forward(self, rows: Tensor, memory: Tensor) -> Tensor:
         parts = self.queries(rows), self.keys(memory), self.values(memory)
-        mixed = self.mix(*(part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in parts))
+        mixed = self.mix(*(part.reshape(*part.shape[:2], self.heads, -1).transpose(1, 2) for part in parts))
         return self.out(mixed.transpose(1, 2).flatten(2))
 
 
