@@ -149,7 +149,9 @@ def _recur(gates: np.ndarray, recurrent: np.ndarray, outputs: np.ndarray, weight
         for step in range(gates.shape[1]):
             for place in range(4 * width):
                 sums[place] = gates[lstm, step, place]
-            for first in range(0, width, 4):  # four rows at once, so that the sums are stored a quarter as often
+            # Four rows at once, so that the sums are stored less often; to and fro, so that the last are still cached.
+            for done in range(0, width, 4):
+                first = width - 4 - done if step % 2 else done
                 a, b, c, d = state[first], state[first + 1], state[first + 2], state[first + 3]
                 rows = recurrent[lstm, first : first + 4]
                 for place in range(4 * width):
