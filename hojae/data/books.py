@@ -123,7 +123,7 @@ class Book:
         tables = (table for source in sources for table in open_blocks(source, ["time"], block))
         for number, table in enumerate(tables):
             if (named := table.find("symbol")) is not None:
-                symbols |= set(as_text(named).unique())
+                symbols |= {symbol.upper() for symbol in as_text(named).unique() if symbol}
             if len(symbols) > 1:
                 raise InputError(f"{table.name} holds {', '.join(sorted(symbols)[:5])}; keep one market")
             rows = _levels(table, self._tz)
@@ -215,4 +215,4 @@ def _levels(table: Table, tz: str | None) -> pd.DataFrame:
 
 
 def _zero_if_blank(cells: pd.Series) -> pd.Series:
-    return cells.fillna(0) if cells.dtype.kind in "fiu" else as_text(cells).replace("", "0")
+    return cells.fillna(0) if cells.dtype.kind in "fiu" else as_text(cells).replace(["", "nan", "NaN", "null"], "0")

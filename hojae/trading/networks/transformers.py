@@ -1,5 +1,7 @@
 """The Transformer and six of its variants for long series. Each forecasts a path as long as its window."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -84,7 +86,7 @@ class Layer(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(0 if split else 3 if cross else 2))
 
     def forward(self, rows: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor | float]:
-        parts = [lambda rows: self.own(rows, rows), self.feed]
+        parts: list[Callable[[Tensor], Tensor]] = [lambda rows: self.own(rows, rows), self.feed]
         if cross := self.cross:
             parts.insert(1, lambda rows: cross(rows, memory))
         trends: Tensor | float = 0.0
