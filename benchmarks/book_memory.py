@@ -1,4 +1,4 @@
-"""The peak memory of a study of ten million ticks, the paper's size."""
+"""The peak memory of training DLSTM on ten million ticks, the paper's size."""
 
 import resource
 import sys
@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import hojae
 from benchmarks.book_worlds import planted_book
 from benchmarks.harness import apart
 
@@ -20,11 +19,7 @@ _PART, _PARTS, _STEPS = 250_000, 40, 200
 def measure(scratch: Path) -> dict[str, Any]:
     path = scratch / "book.parquet"
     apart(_write, path)
-    return {
-        "ticks": _PART * _PARTS,
-        "dlstm_training": apart(_train, path),
-        "whole_default_study": apart(_study, path, scratch / "run"),
-    }
+    return {"ticks": _PART * _PARTS} | apart(_train, path)
 
 
 def _write(path: Path) -> None:
@@ -41,15 +36,5 @@ def _train(path: Path) -> dict[str, float]:
 
     started = time.process_time()
     fit(*prepared(Book(path), model="dlstm", width=0, steps=_STEPS))
-    return _used(started)
-
-
-def _study(path: Path, out: Path) -> dict[str, float]:
-    started = time.process_time()
-    hojae.book(path, out, steps=_STEPS)
-    return _used(started)
-
-
-def _used(started: float) -> dict[str, float]:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {"peak_gb": peak / 1e9, "core_seconds": time.process_time() - started}
