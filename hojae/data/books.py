@@ -202,8 +202,8 @@ def _levels(table: Table, tz: str | None) -> pd.DataFrame:
     for name, cells in wanted.items():
         table.refuse(cells, rows[name].to_numpy() < 0, "is negative; mend the cell or remove the row")
 
-    values = rows[names].to_numpy().reshape(len(rows), -1, 2)
-    values = np.where(values[..., :1] > 0, values, np.nan).reshape(len(rows), -1)  # a thin book lacks its deep levels
+    pairs = rows[names].to_numpy().reshape(len(rows), -1, 2)
+    values = np.where(pairs[..., :1] > 0, pairs, np.nan).reshape(len(rows), -1)  # a thin book lacks its deep levels
     for place in range(len(LEVEL_FIELDS), len(names), 2):
         outwards = (values[:, place] - values[:, place - len(LEVEL_FIELDS)]) * (1 if "ask" in names[place] else -1)
         table.refuse(wanted[names[place]], outwards < 0, "is better than the level before it; put the best first")

@@ -164,7 +164,7 @@ def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[None]:
             continue
         try:
             stamp, text = _LINE.match(line).groups()  # type: ignore[union-attr]
-            depth.take(json.loads(text), stamp and microseconds_of(stamp))
+            depth.take(json.loads(text), microseconds_of(stamp) if stamp else None)
         except InputError as error:
             raise InputError(f"{name}, line {number}: {error}") from None
         except MALFORMED:

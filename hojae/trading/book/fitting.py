@@ -52,7 +52,7 @@ def batches(model: Model, data: Prepared, train: np.ndarray, steps: int) -> Call
         span = stride * (_TOGETHER - 1)
         firsts = train[:-span][train[span:] - train[:-span] == span]
         if len(firsts) > 0.9 * len(train):  # or gaps would leave too much unused
-            train, offsets = firsts, stride * np.arange(_TOGETHER)
+            train, offsets = firsts, np.arange(0, span + 1, stride, dtype=np.int32)
     order = shuffled(train, size // len(offsets), steps, model.settings.seed)
     return lambda step: _rows(model, data, order[step][:, None] + offsets)
 

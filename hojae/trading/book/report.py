@@ -130,7 +130,7 @@ def _trading(settings: BookSettings, results: list[Figures]) -> str:
 def _chart(settings: BookSettings, models: dict[str, Figures], curves: dict[tuple[str, str], pd.Series]) -> str:
     colours = dict(zip(models, qualitative.Dark24, strict=False))
     traces: list[dict[str, Any]] = []
-    titles = {}
+    titles: dict[str, str] = {}
 
     def draw(title: str, name: str, x: list[Any], y: list[Any]) -> None:
         axis = titles.setdefault(title, str(len(titles) + 1).removeprefix("1"))

@@ -118,7 +118,7 @@ def _network(name: str, data: Prepared, splits: Splits, board: _Board, folder: P
     table.to_parquet(folder / f"{name}-forecasts.parquet", index=False, use_dictionary=False)
 
     stream, tick = model.stream(), np.tile([2.0, 1, 1, 1], ticks.layout.levels)
-    quiet = np.zeros(len(ticks.layout.news))
+    quiet = [0.0] * len(ticks.layout.news)
     while stream.update(tick, news=quiet) is None:
         pass
     latency = _microseconds(lambda: stream.update(tick, news=quiet))

@@ -19,8 +19,8 @@ from hojae.trading.networks.windowed import DLSTM, TickMLP, Windowed
 Runner = Callable[[], np.ndarray]  # whose result may be overwritten by its next call
 
 _HINTS = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
-_HALF, _ONE, _TWO, _FLAT_FROM = np.float32([0.5, 1, 2, 9])
-_ODD, _EVEN = (np.float32(terms) / np.float32(135_135) for terms in ([17_325, 378, 1], [62_370, 3_150, 28]))
+_HALF, _ONE, _TWO, _FLAT_FROM = map(np.float32, (0.5, 1, 2, 9))
+_ODD, _EVEN = (np.array(terms, np.float32) / 135_135 for terms in ([17_325, 378, 1], [62_370, 3_150, 28]))
 
 
 def eager(network: nn.Module, window: np.ndarray) -> Runner:
