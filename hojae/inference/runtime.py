@@ -66,6 +66,6 @@ def probabilities_of(
     advance(len(texts) - len(places))
     odds = np.exp(logits - logits.max(1, keepdims=True))
     probabilities = odds / odds.sum(1, keepdims=True)
-    if runtime.careful and len(unsure := np.flatnonzero(probabilities.max(1) < _SURE)):
+    if runtime.careful and (unsure := np.flatnonzero(probabilities.max(1) < _SURE).tolist()):
         probabilities[unsure] = probabilities_of(runtime.careful, [texts[place] for place in unsure])
     return probabilities

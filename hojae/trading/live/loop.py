@@ -210,8 +210,8 @@ class Loop:
         return next((str(order) for order in self.journal.worked(1) if order.bar == self._bar), None)
 
     def _order_in_words(self) -> str:
-        if words := self._worked_in_words():
-            return words
+        if worked := self._worked_in_words():
+            return worked
         for trade in self.journal.book.trades[-1:]:
             if trade.entry.bar == self._bar:
                 levels = {"stop": trade.entry.stop, "target": trade.entry.target}
