@@ -116,9 +116,9 @@ class Inputs:
         troubles, now, store = {}, self._clock.now(), self._recorder.store
         if (known := self._known_until()) != bar:
             troubles["bars"] = f"bars are stale: the last one closed at {stamp(known)}"
-        silent = (now - to_moment(store.rows.time.iloc[-1])) / HOUR if len(store) else float("inf")
-        if self._feeds and silent > self._settings.max_silence:
-            troubles["silence"] = f"the feeds seem dead: no news for over {self._settings.max_silence:g} hours"
+        heard = to_moment(store.rows.time.iloc[-1]) if len(store) else self._news_start
+        if self._feeds and now - heard >= round(self._settings.max_silence * HOUR):
+            troubles["silence"] = f"the feeds seem dead: no news for {self._settings.max_silence:g} hours"
         if (age := (now - to_moment(self.study.fitted_at)) / DAY) > self._settings.max_model_age:
             troubles["model"] = f"the model is stale, at {age:.0f} days; make the run with fewer --refit-days"
         return troubles

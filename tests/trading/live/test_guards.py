@@ -72,6 +72,12 @@ def test_a_feed_that_is_down_or_silent_stops_trading_but_a_quiet_hour_does_not(d
     assert ("feeds seem dead" in desk.troubles, len(desk.sent)) == (True, 1)
 
 
+@pytest.mark.parametrize(("hours", "entries"), [(0.25, 0), (1e6, 1)])
+def test_a_feed_with_nothing_to_list_is_dead_only_for_as_long_as_was_asked(desk, monkeypatch, hours, entries):
+    monkeypatch.setattr(type(desk.world.coinness), "__call__", lambda *_: Reply([]))
+    assert len(desk.script(1, uses_news=True).start(max_silence=hours).sent) == entries
+
+
 def test_a_stale_model_does_not_trade(desk):
     desk.script(1, fitted_at=pd.Timestamp("2023-01-01", tz="UTC")).start()
     assert ("model is stale" in desk.troubles, desk.sent) == (True, [])
