@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 
 from hojae.data.errors import InputError
-from hojae.data.readers import read_news
+from hojae.data.readers import NEWS_LAG
 from hojae.feeds.clock import DAY, HOUR, SECOND, UnavailableError, stamp
 from hojae.feeds.exchange import Exchange
 from hojae.feeds.market import Series
@@ -107,8 +107,7 @@ class Inputs:
         """Carry the study forward. With no troubles, its last forecast is for the close at `bar`."""
         if self._bars and self._known_until() < bar:
             try:
-                news = read_news(pd.concat(self._news, ignore_index=True)) if self._news else None
-                self.study.extend(pd.concat(self._bars, ignore_index=True), news, self._read_extra())
+                self.study.extend(pd.concat(self._bars, ignore_index=True), self._new_news(), self._read_extra())
             except Exception as error:  # a user's own code runs in there, and the position must stay watched
                 return {"model": f"no forecast can be made: {type(error).__name__}: {error}"}
             self._bars, self._news = [], []
@@ -126,6 +125,13 @@ class Inputs:
     def save(self) -> None:
         self._series.store.save()
         self._recorder.store.save()
+
+    def _new_news(self) -> pd.DataFrame | None:
+        """Not through `read_news`, which would take a lone item stamped at midnight for a bare date."""
+        if not self._news:
+            return None
+        news = pd.concat(self._news, ignore_index=True)
+        return news.assign(known_at=news.known_at.fillna(news.time + NEWS_LAG))
 
     def _read_extra(self) -> pd.DataFrame | None:
         return read_extra(self._settings.extra, self._settings.tz) if self._settings.extra else None

@@ -7,6 +7,7 @@ import pytest
 
 import hojae
 from benchmarks.loopback.bybit import KEY, SECRET, Bybit
+from benchmarks.loopback.coinness import Coinness
 from benchmarks.loopback.server import Reply, serve
 from hojae.trading.live.session import open_loop
 from hojae.trading.live.settings import HOSTS, TradeSettings
@@ -67,6 +68,15 @@ def test_a_start_that_cannot_be_right_is_refused(desk, monkeypatch):
     refused("another account's")
     monkeypatch.delenv("HOJAE_TESTNET_SECRET")
     refused("set HOJAE_TESTNET_KEY and HOJAE_TESTNET_SECRET")
+
+
+def test_a_lone_flash_at_midnight_is_known_minutes_later(desk):
+    given, midnight = [], pd.Timestamp("2024-06-02", tz="UTC")
+    flash = pd.DataFrame({"time": [midnight], "title": "속보", "body": ""})
+    with serve(Coinness(flash, desk.clock.true)) as url:
+        desk.script(0, uses_news=True, extend=lambda bars, news, extra: given.append(news))
+        desk.start(coinness_url=url).next_close(21)
+    assert given[0].known_at.tolist() == [midnight + pd.Timedelta(minutes=2)]
 
 
 def test_extra_series_are_read_again_at_each_close(desk, tmp_path):
