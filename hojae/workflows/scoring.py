@@ -17,7 +17,7 @@ from hojae.data.writers import check_writable, schema_of, write_blocks
 from hojae.inference.explain import strongest
 from hojae.workflows.sentiment import FLAGS, Score, Sentiment, table_of, warn_of_uncovered
 
-_BLOCK, _ROWS = 2**22, 8_192  # characters read, and rows scored, at once
+_BLOCK, _ROWS = 2**20, 8_192  # characters read, and rows scored, at once
 _EXPLAINED_ROWS = 64
 _ADDED = pa.schema(
     {"label": pa.large_string()} | dict.fromkeys(Score._fields[1:], pa.float64()) | dict.fromkeys(FLAGS, pa.bool_())
