@@ -56,7 +56,7 @@ def test_the_example_configs_load(settings_of):
 
 def test_tensorboard_gets_what_metrics_jsonl_has(corpus, tmp_path):
     pretrain_encoder(
-        corpus, tmp_path / "out", steps=2, save_every=1, batch_size=4, vocab_size=600, track=["tensorboard"]
+        corpus, tmp_path / "out", steps=2, save_every=1, batch_size=48, vocab_size=600, track=["tensorboard"]
     )
     lines = [json.loads(line) for line in (tmp_path / "out/metrics.jsonl").read_text().splitlines()]
     events = EventAccumulator(str(tmp_path / "out.logs/hojae")).Reload()

@@ -33,7 +33,7 @@ def stock(corpus, tmp_path_factory):
         roles.insert(pad, "pad")
         backend = Tokenizer(model(unk_token="<unk>"))
         backend.pre_tokenizer = words()
-        learning = trainer(vocab_size=2000, special_tokens=[f"<{role}>" for role in roles], show_progress=False)
+        learning = trainer(vocab_size=3000, special_tokens=[f"<{role}>" for role in roles], show_progress=False)
         backend.train_from_iterator(read_split(corpus, "train"), learning)
         backend.post_processor = processors.BertProcessing(("<sep>", roles.index("sep")), ("<cls>", roles.index("cls")))
         folder = tmp_path_factory.mktemp(family)
@@ -42,7 +42,7 @@ def stock(corpus, tmp_path_factory):
         sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
         places = 40 + (pad + 1) * ("roberta" in family)
         config = AutoConfig.for_model(
-            family, vocab_size=2000, pad_token_id=pad, max_position_embeddings=places, **sizes, **changes
+            family, vocab_size=3000, pad_token_id=pad, max_position_embeddings=places, **sizes, **changes
         )
         auto_class.from_config(config).save_pretrained(folder)
         return folder
