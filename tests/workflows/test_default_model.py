@@ -50,7 +50,7 @@ def test_the_demo_from_nothing(python, tmp_path):
     article = "비트코인이 연일 급등하며 사상 최고가를 새로 썼다. 기관 자금이 몰리고 있다. " * 60
     script = "import sys, hojae; print(hojae.Sentiment.load()(*sys.argv[1:]).label)"
     assert python("-c", script, "비트코인 사상 최고가 돌파", article, HOJAE_HOME=str(tmp_path)).stdout == "bullish\n"
-    assert result["pretrain"]["held_out_loss"] < result["pretrain"]["untrained_loss"] - 1
+    assert result["pretrain"]["held_out_loss"] < result["pretrain"]["unigram_loss"] - 0.5  # about where it starts
     assert result["forecast"]["bars_with_news"] == 9800
     assert result["simulated"]
     assert "simulated market" in (tmp_path / "demo/run/report.html").read_text("utf-8")
