@@ -24,7 +24,8 @@ def minute_tape(
     market = every_minute(minutes)
     first, beyond = (market.index.searchsorted(bars[name]) for name in ("time", "end"))
     given = np.append(0, market.given.cumsum())
-    is_covered = (given[beyond] - given[first] >= _LEAST_GIVEN * (bars.end - bars.time).dt.total_seconds() / 60).to_numpy()
+    lengths = (bars.end - bars.time).dt.total_seconds().to_numpy() / 60
+    is_covered = given[beyond] - given[first] >= _LEAST_GIVEN * lengths
     is_covered = (
         is_covered & (bars.time >= market.index[0]).to_numpy() & (bars.end <= market.index[-1] + MINUTE).to_numpy()
     )
