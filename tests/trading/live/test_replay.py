@@ -115,7 +115,9 @@ with only_loopback(*(word for word in sys.argv if word.startswith("http://"))):
 
 
 @pytest.mark.slow
-def test_the_command_trades_a_run_with_its_text_model_until_it_is_flattened(priced, classifier, tmp_path, command):
+def test_the_command_trades_a_run_with_its_text_model_until_it_is_flattened(
+    priced, classifier, tmp_path, command, pytestconfig
+):
     close = pd.Timestamp.now("UTC").floor("4h")
     bars, news = priced(280, f"{close - 275 * pd.Timedelta(hours=4):%F %T}")
     news["title"] = np.where(news.title.astype(float) > 0.5, "비트코인 급등", "비트코인 급락")
@@ -129,7 +131,8 @@ def test_the_command_trades_a_run_with_its_text_model_until_it_is_flattened(pric
         hojae.backtest(run, min_edge=None, hurdle=0)
 
         for end, status in ((lambda: loop.send_signal(signal.SIGTERM), 143), (hojae.flatten, 0)):
-            with subprocess.Popen([sys.executable, "-c", COMMAND, *line.split()], stderr=subprocess.PIPE) as loop:
+            arguments = [sys.executable, "-c", COMMAND, *line.split()]
+            with subprocess.Popen(arguments, stderr=subprocess.PIPE, cwd=pytestconfig.rootpath) as loop:
                 try:
                     assert any(b"Started" in said for said in loop.stderr)
                     while not (hojae.trade_status()["last_decision"] or {}).get("outcome") and loop.poll() is None:
