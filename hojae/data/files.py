@@ -12,8 +12,8 @@ import charset_normalizer
 import pyarrow as pa
 
 from hojae.data.errors import InputError
+from hojae.data.limits import LARGEST_TEXT as LARGEST_TEXT
 
-LARGEST_TEXT = 2**26  # one line, row or page: characters of text, or bytes of a file
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 

@@ -1,0 +1,9 @@
+"""The largest input that hojae takes. Each is far above real use, and docs/limits.md states them."""
+
+LARGEST_TEXT = 2**26  # one line, row or page: characters of text, or bytes of a file
+MOST_COLUMNS = 16_384  # as in Excel
+MOST_SHEET_CELLS = 2**26  # a sheet is held as a full rectangle, however few of its cells are filled
+
+# An archive or workbook may grow to this many times its size, or to ALWAYS_UNPACKED bytes if that is more.
+LARGEST_EXPANSION = 200
+ALWAYS_UNPACKED = 2**28
