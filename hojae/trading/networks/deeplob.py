@@ -25,13 +25,25 @@ class Across(nn.Conv2d):
         return functional.linear(groups, weight, self.bias).permute(0, 3, 1, 2)
 
 
+class AcrossLevels(Across):
+    """It starts by passing the best level on, which says most; a random mixture of the levels would bury it."""
+
+    def __init__(self, channels: int, levels: int) -> None:
+        super().__init__(channels, channels, levels)
+        _start_by_passing(self, 0, 0)
+
+
 class Along(nn.Conv2d):
     """A convolution over time. It starts by passing one row on: six random ones in a row would bury the newest tick."""
 
     def __init__(self, channels: int, rows: int, present: int) -> None:
         super().__init__(channels, channels, (rows, 1), padding=(rows % 2 * (rows // 2), 0))
-        with torch.no_grad():
-            self.weight.mul_(0.1)[:, :, present, 0] += torch.eye(channels)
+        _start_by_passing(self, present, 0)
+
+
+@torch.no_grad()
+def _start_by_passing(convolution: nn.Conv2d, row: int, column: int) -> None:
+    convolution.weight.mul_(0.1)[:, :, row, column] += torch.eye(convolution.in_channels)
 
 
 class Convolutions(nn.Module):
@@ -46,26 +58,29 @@ class Convolutions(nn.Module):
         self.outputs = 3 * shape.width + shape.features - shape.book
         narrow, wide = shape.width // 2, shape.width
 
-        def layer(inputs: int, outputs: int, rows: int, columns: int = 1, tanh: bool = False) -> list[nn.Module]:
-            # An odd kernel keeps the length; one of 4 does so only when padded, with a row before and two after.
-            present = rows // 2 if rows % 2 else 1 if later else rows - 1
-            convolution = Across(inputs, outputs, columns) if rows == 1 else Along(inputs, rows, present)
+        def activated(convolution: nn.Conv2d, activation: type[nn.Module] = nn.LeakyReLU) -> list[nn.Module]:
             if later:
-                return [*[nn.ZeroPad2d((0, 0, 1, 2))] * (rows == 4), convolution, nn.LeakyReLU()]
-            return [convolution, nn.Tanh() if tanh else nn.LeakyReLU(), nn.BatchNorm2d(outputs)]
+                return [convolution, nn.LeakyReLU()]
+            return [convolution, activation(), nn.BatchNorm2d(convolution.out_channels)]
 
-        def block(inputs: int, columns: int, tanh: bool = False) -> list[nn.Module]:
-            across = layer(inputs, narrow, 1, columns, tanh)
-            return [*across, *layer(narrow, narrow, 4, 1, tanh), *layer(narrow, narrow, 4, 1, tanh)]
+        def block(across: Across, activation: type[nn.Module] = nn.LeakyReLU) -> list[nn.Module]:
+            layers = activated(across, activation)
+            for _ in range(2):
+                if later:  # four rows keep the length with one of padding before, and two after
+                    layers.append(nn.ZeroPad2d((0, 0, 1, 2)))
+                layers += activated(Along(narrow, rows=4, present=1 if later else 3), activation)
+            return layers
 
-        self.blocks = nn.Sequential(*block(1, 2), *block(narrow, 2, tanh=True), *block(narrow, self.levels))
-        self.branches = nn.ModuleList(
-            [
-                nn.Sequential(*layer(narrow, wide, 1), *layer(wide, wide, 3)),
-                nn.Sequential(*layer(narrow, wide, 1), *layer(wide, wide, 5)),
-                nn.Sequential(nn.MaxPool2d((3, 1), 1, (1, 0)), *layer(narrow, wide, 1)),
-            ]
+        def branch(rows: int) -> nn.Module:
+            return nn.Sequential(*activated(Across(narrow, wide, 1)), *activated(Along(wide, rows, rows // 2)))
+
+        self.blocks = nn.Sequential(
+            *block(Across(1, narrow, 2)),
+            *block(Across(narrow, narrow, 2), nn.Tanh),
+            *block(AcrossLevels(narrow, self.levels)),
         )
+        pooled = nn.Sequential(nn.MaxPool2d((3, 1), 1, (1, 0)), *activated(Across(narrow, wide, 1)))
+        self.branches = nn.ModuleList([branch(3), branch(5), pooled])
 
     def forward(self, windows: Tensor, stride: int = 0) -> Tensor:
         # With the channels innermost, no layer has to reorder its input.

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hojae.trading.networks.shape import Shape
-from hojae.trading.networks.windowed import Windowed, positions
+from hojae.trading.networks.windowed import Windowed, favour_newest, positions
 
 _LARGEST_SUMMARY = 128
 
@@ -39,6 +39,8 @@ class Mix(nn.Module):
         self.shrinks, self.attend = shrinks, SelfAttention(size) if attends else nn.Identity()
         self.layers = nn.Sequential(nn.Linear(size, hidden), nn.GELU(), nn.Linear(hidden, outputs))
         self.norm = nn.LayerNorm(outputs)
+        if not shrinks:  # so that at first each step stays itself
+            self.layers.get_parameter("2.weight").data.mul_(0.1)
 
     def forward(self, rows: Tensor) -> Tensor:
         attended = self.attend(rows)
@@ -69,6 +71,7 @@ class MLPLOB(Windowed):
         self.register_buffer("places", positions(shape.window, shape.width), persistent=False)
         last = self.blocks - 1
         mixes = [Mix(axis, n == last, self.attends) for n in range(self.blocks) for axis in (shape.width, shape.window)]
+        favour_newest(mixes[-1].layers.get_parameter("0.weight"), shape.window)
         self.layers = nn.Sequential(*mixes, nn.Flatten(), *narrowing)
 
     def summarise(self, windows: Tensor) -> Tensor:

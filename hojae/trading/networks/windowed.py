@@ -46,6 +46,7 @@ class MLP(Windowed):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, shape.width)
         self.layers = _two_layers(shape.window * shape.features, shape.width)
+        favour_newest(self.layers.get_parameter("0.weight"), shape.window)
 
     def summarise(self, windows: Tensor) -> Tensor:
         return self.layers(windows.flatten(1))
@@ -71,6 +72,7 @@ class LSTM(Windowed):
         # At torch's usual scale, each layer would pass on a tenth of its input.
         nn.init.normal_(self.lstm.get_parameter("weight_ih_l1"), std=4 / shape.width**0.5)
         self.path = nn.Linear(shape.window * shape.width, shape.window)
+        favour_newest(self.path.weight, shape.window)
 
     def summarise(self, windows: Tensor) -> Tensor:
         return self.path(self.lstm(windows)[0].flatten(1))
@@ -104,6 +106,16 @@ class DLSTM(Windowed):
 
 class TimeDLSTM(DLSTM):
     over_time = True
+
+
+@torch.no_grad()
+def favour_newest(weight: Tensor, steps: int) -> None:
+    """Start a layer that reads all the steps with most of its weight on the last few, at the same total variance.
+
+    With even weights the newest tick, which says most, is one part in a hundred, and a weak signal is never found.
+    """
+    shares = torch.arange(steps, 0, -1.0) ** -2
+    weight.view(len(weight), steps, -1).mul_((shares / shares.mean()).sqrt()[:, None])
 
 
 def positions(length: int, width: int) -> Tensor:

@@ -171,9 +171,9 @@ def test_every_network_learns_a_planted_signal_and_finds_none_in_a_random_walk(n
     """The signal from prices and sizes alone, so that it has to form the imbalance; the walk with every feature."""
     planted = {"horizons": 1, "steps": 160, "inputs": "relative", "known_half": False}
     for correlation, options in ((0.3, planted), (0, {"horizons": 5, "steps": 36})):
-        options = SMALL | options | {"validation": 0.05, "test": 0.15}
+        options = SMALL | options | {"validation": 0.04, "test": 0.36}
         settings = BookSettings(model=name, label="forward", learning_rate=0.006, **options)
-        ticks = Ticks.read(Book(planted_book(20_000, correlation, seed=1, levels=2)), settings, ())
+        ticks = Ticks.read(Book(planted_book(25_000, correlation, seed=1, levels=2)), settings, ())
         splits = ticks.splits()
         data = Prepared.of(ticks, Gauges.fit(ticks, splits.train))
         fit(model := Model(name, ticks.layout, data.gauges), data, splits, quiet=True)
