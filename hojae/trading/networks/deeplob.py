@@ -106,6 +106,11 @@ class DeepLOB(Windowed):
         super().__init__(shape, shape.width)
         self.convolutions, self.stride = Convolutions(shape, later=False), shape.window // 4
         self.lstm = nn.LSTM(self.convolutions.outputs, shape.width, batch_first=True)
+        # Its gates start steady, and forgetful: random ones would scramble half of what the newest step says.
+        entry, forget, _, out = self.lstm.get_parameter("weight_ih_l0").data.chunk(4)
+        for gate in (entry, forget, out):
+            gate.mul_(0.1)
+        self.lstm.get_parameter("bias_ih_l0").data.chunk(4)[1].sub_(1)
 
     def sequences(self, windows: Tensor) -> list[tuple[nn.LSTM, Tensor]]:
         return [(self.lstm, self.convolutions(windows))]

@@ -6,7 +6,6 @@ import hojae
 from benchmarks.worlds import minute_market
 from hojae.trading.execution.environment import both_sides
 from hojae.trading.execution.minutes import Minutes, every_minute
-from hojae.trading.execution.network import Network
 from hojae.trading.execution.ppo import ppo
 from hojae.trading.execution.practice import Practice
 from hojae.trading.execution.schedule import read_schedule
@@ -41,15 +40,12 @@ def test_with_mean_reversion_every_learner_beats_twap_and_the_teacher_nears_the_
 
 
 def test_on_a_random_walk_the_student_does_not_beat_twap(tmp_path):
-    figures = hojae.execute(minute_market(24, 0, symbols=3), tmp_path, seeds=1, updates=12, rivals="none")
+    """A week of test would be mostly luck. Over 300 days, the standard error is under 1 bp."""
+    figures = hojae.execute(minute_market(318, 0), tmp_path, start="2024-01-19", **QUICK | {"updates": 12})
     assert figures["over_twap"]["reward_interval"][0] < 0
+    assert abs(figures["price_advantage"]["opd"]) < 2.5 * BP
     assert not figures["verdict"].startswith("The student beats")
     assert figures["teacher_share_of_bound"] > 0.8
-    # Six days of test are mostly luck. On 300 more, the standard error is 0.9 bp.
-    minutes = Minutes([every_minute(minute_market(300, 1))], 30)
-    orders = both_sides(minutes, minutes.starts()[::60])
-    shares = orders.play(Network.load(tmp_path / "policy.safetensors"))
-    assert abs((shares * orders.gains).sum(0).mean()) < 2.5 * BP
 
 
 def test_the_saved_policy_earns_what_the_report_says(reverting):
