@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import hojae
+from hojae.cli.score import ModelLabels
 from hojae.data.command import AsJson, Zone, new_app, show
-from hojae.data.labels import EXAMPLE_MAP
 from hojae.retrieval.settings import RANKERS
 from hojae.trading.forecast.settings import AUDIT_CUTS, CHART_SETS, MODELS, ForecastSettings
 from hojae.trading.panel.settings import PanelSettings
@@ -40,7 +40,7 @@ def forecast(
     votes: Annotated[str | None, Option(help=f"Add the votes of similar charts, by {', '.join(RANKERS)}.")] = None,
     similar_news: Annotated[bool, Option("--similar-news", help="Add what followed similar news.")] = False,
     silence_days: Annotated[
-        float, Option(help="Days without an item after which the feed counts as down.")
+        float, Option(help="Days without a row after which the news feed is down, or an extra series stale.")
     ] = ForecastSettings.silence_days,
     top_sentences: Annotated[
         int, Option(help="Score so many sentences of each body, those most like its title, and average with the title.")
@@ -51,9 +51,7 @@ def forecast(
     ),
     plugin: PluginFile = None,
     sentiment: Annotated[str | None, Option(help="The classifier for the news.  [default: the default model]")] = None,
-    model_labels: Annotated[
-        str | None, Option(help=f"What that classifier's labels mean, if it does not say: {EXAMPLE_MAP}.")
-    ] = None,
+    model_labels: ModelLabels = None,
     embedder: Annotated[str | None, Option(help="The embedder for the news.  [default: a multilingual MiniLM]")] = None,
     seed: Annotated[int, Option(help="Of the models and rankers.")] = ForecastSettings.seed,
     symbol: Symbol = None,

@@ -50,6 +50,7 @@ class Classifier:
                     raise InputError(f"{model} scores the same text differently each time; choose another")
         self.precision: str = facts["precision"]
         self.agreement: dict[str, float] = facts["agreement"]  # with the stock fp32 model, on the probes
+        self.label_map = labels
         self._order = _order_of(facts["labels"], labels, str(model))
         self.content_hash: str = facts["content_hash"]
         if labels is not None:  # the same weights under another map are another model

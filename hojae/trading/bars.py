@@ -7,6 +7,9 @@ from hojae.data.errors import InputError
 
 PERIOD = pd.Timedelta(hours=4)  # CBITS's, and the default
 _NOT_A_GAP = 24  # so many equal steps in a row are another period
+_HABITUAL = 3  # a market that paused so often in the last 60 days keeps opening hours
+_LONGEST_HOLIDAY = 4  # in the longest of those pauses
+_LISTED = 10  # symbols in a message
 
 
 def one_symbol(bars: pd.DataFrame, symbol: str | None) -> tuple[pd.DataFrame, str | None]:
@@ -17,8 +20,13 @@ def one_symbol(bars: pd.DataFrame, symbol: str | None) -> tuple[pd.DataFrame, st
     if symbol is None and len(symbols) == 1:
         symbol = symbols[0]
     if symbol not in symbols:
-        raise InputError(f"the bars hold {', '.join(symbols[:10])}; choose one with --symbol")
+        other = "" if symbol is None else f", not {symbol}"
+        raise InputError(f"the bars hold {listed(symbols)}{other}; choose one with --symbol")
     return bars[bars.symbol == symbol].drop(columns="symbol").reset_index(drop=True), symbol
+
+
+def listed(symbols: list[str]) -> str:
+    return ", ".join(symbols[:_LISTED]) + f" and {len(symbols) - _LISTED} more" * (len(symbols) > _LISTED)
 
 
 def merge(bars: pd.DataFrame, period: pd.Timedelta = PERIOD, step: pd.Timedelta | None = None) -> pd.DataFrame:
@@ -78,6 +86,16 @@ def step_of(times: pd.Series) -> pd.Timedelta:
             f"{spelled(changed.iloc[0])}; give bars of one period"
         )
     return step
+
+
+def is_gap(bars: pd.DataFrame, period: pd.Timedelta) -> np.ndarray:
+    """For each merged bar, whether a period or more is missing after it. A market's nights and weekends are not."""
+    ends = microseconds(bars.end)
+    pauses, gaps = microseconds(bars.time)[1:] - ends[:-1], np.full(len(bars), False)
+    if len(rows := np.flatnonzero(pauses >= period // pd.Timedelta(microseconds=1))):
+        earlier = pd.Series(pauses[rows], _moments(ends[rows])).rolling("60D", _HABITUAL, closed="left")
+        gaps[rows] = ~(pauses[rows] <= _LONGEST_HOLIDAY * earlier.max().to_numpy())
+    return gaps
 
 
 def spelled(span: pd.Timedelta) -> str:

@@ -1,25 +1,29 @@
 """Intervals for figures of a time series, whose neighbouring bars are not independent."""
 
+from functools import lru_cache
 from math import isqrt
 from typing import Any
 
 import numpy as np
 
 _RESAMPLES = 2_000
-_BLOCK = 42  # bars: a week of 4-hour ones; a very long series, of finer bars, gets longer blocks
+_BLOCK = 42  # bars: a week of 4-hour ones
+_MOST_BLOCKS = 1_000  # a very long series, of finer bars, gets longer blocks
 
 
 def block_length(rows: int) -> int:
-    return max(1, min(max(_BLOCK, isqrt(rows) // 4), rows // 10))
+    return max(1, min(max(_BLOCK, isqrt(rows) // 4, rows // _MOST_BLOCKS), rows // 10))
 
 
 def resampled_means(values: np.ndarray) -> np.ndarray:
     """The column means of many circular block resamples of the rows, one resample to a row."""
-    block = block_length(len(values))
-    sums = np.concatenate([np.zeros_like(values[:1]), values, values[: block - 1]]).cumsum(0)
-    block_means = (sums[block:] - sums[:-block]) / block
-    starts = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values) // block))
-    return np.stack([block_means[chosen].mean(0) for chosen in starts])
+    block, starts = block_length(len(values)), _block_starts(len(values))
+
+    def resampled(column: np.ndarray) -> np.ndarray:
+        sums = np.concatenate([[0.0], column, column[: block - 1]]).cumsum()
+        return (sums[block:] - sums[:-block]).take(starts).mean(1) / block
+
+    return np.apply_along_axis(resampled, 0, values)
 
 
 def interval(draws: np.ndarray) -> list[float]:
@@ -30,3 +34,8 @@ def interval(draws: np.ndarray) -> list[float]:
 def mean_with_interval(name: str, values: np.ndarray) -> dict[str, Any]:
     """As two figures. For a paired comparison, pass the differences."""
     return {name: float(values.mean()), f"{name}_interval": interval(resampled_means(values))}
+
+
+@lru_cache(1)
+def _block_starts(rows: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(rows, size=(_RESAMPLES, rows // block_length(rows)))

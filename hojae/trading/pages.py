@@ -1,4 +1,4 @@
-"""What the reports share: the page around them, their tables and their lists. All text is escaped here."""
+"""What the reports share: the page around them, their charts, tables and lists. All text is escaped here."""
 
 from collections.abc import Iterable
 from html import escape
@@ -6,12 +6,34 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from plotly.io import to_html
+
+_LAYOUT = {
+    "height": 540,
+    "margin": {"t": 10, "r": 10, "b": 30, "l": 60},
+    "font": {"family": "system-ui, sans-serif"},
+    "hovermode": "x unified",
+    "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+}
+
 
 def page(template: Path, texts: dict[str, str], **markup: str) -> str:
     """Fill in a report's template. `texts` holds its title among the rest."""
     escaped = {name: escape(text) for name, text in texts.items()}
     body, frame = (Template(path.read_text("utf-8")) for path in (template, Path(__file__).with_suffix(".html")))
     return frame.substitute(escaped, body=body.substitute(escaped, **markup))
+
+
+def chart(traces: list[dict[str, Any]], layout: dict[str, Any]) -> str:
+    """A page's one chart, with the script that draws it."""
+    figure, config = {"data": traces, "layout": _LAYOUT | layout}, {"displaylogo": False, "responsive": True}
+    return to_html(figure, config, full_html=False, validate=False, div_id="chart")
+
+
+def chart_times(times: pd.DatetimeIndex) -> list[str]:
+    return np.datetime_as_string(times.to_numpy("datetime64[s]")).tolist()
 
 
 def items(sentences: Iterable[str]) -> str:

@@ -52,7 +52,7 @@ def forecast(
     own = Plugin.of(plugin, model=None if named else model, features=features, labels=labels)
     items = None if news is None else read_news(news, news_tz or tz)
     columns = None if extra is None or (isinstance(extra, list | tuple) and not extra) else read_extra(extra, tz)
-    given, step, settings = settle(read_bars(bars, tz), items, settings, own)
+    given, step, settings = settle(read_bars(bars, tz), items, settings, own, columns)
 
     text_models = None if items is None else CachedTextModels(settings, sentiment, embedder)
     study = Study(given, step, settings, own, items, text_models, columns)

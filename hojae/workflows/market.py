@@ -20,8 +20,7 @@ from hojae.retrieval.retriever import Retriever
 from hojae.retrieval.settings import FITTED_RANKERS, MOST_RESULTS, NEWS_RANKERS, RetrievalSettings
 from hojae.retrieval.stories import Stories
 from hojae.trading.bars import merge, one_symbol, spelled, step_of
-from hojae.trading.forecast.labels import next_outcomes
-from hojae.trading.forecast.run import period_and_barrier
+from hojae.trading.forecast.labels import next_outcomes, period_and_barrier
 from hojae.trading.forecast.settings import ForecastSettings
 from hojae.trading.simulated import SIMULATED
 

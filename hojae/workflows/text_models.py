@@ -16,6 +16,7 @@ from hojae import __version__
 from hojae.data.cache import cache_folder
 from hojae.data.errors import InputError
 from hojae.data.storage import PathLike
+from hojae.data.terminal import say
 from hojae.hub.cards import Provenance
 from hojae.inference.texts import most_like, sentences
 from hojae.trading.forecast.saved import Run
@@ -73,8 +74,10 @@ class CachedTextModels:
 
     @cached_property
     def _sentiment(self) -> Sentiment:
-        sentiment = Sentiment.load(self._place("sentiment"), labels=self._settings.model_labels)
+        labels = self._required.get("sentiment", {}).get("labels", self._settings.model_labels)
+        sentiment = Sentiment.load(self._place("sentiment"), labels=labels)
         self._identify("sentiment", sentiment.classifier, str(sentiment.classifier.folder))
+        self.identities["sentiment"]["labels"] = sentiment.classifier.label_map  # a loaded model brings its own
         return sentiment
 
     @cached_property
@@ -147,6 +150,8 @@ def _remembered(path: Path, news: pd.DataFrame, compute: Callable[[pd.DataFrame]
         query = "SELECT key, value FROM texts WHERE key = ?"
         rows = dict(row for key in places for row in database.execute(query, [key]))
         missing = [key for key in places if key not in rows]
+        if len(missing) > _TEXTS_AT_ONCE:
+            say(f"Reading {len(missing):,} new texts, {_TEXTS_AT_ONCE:,} at a time; they are cached for later runs")
         for start in range(0, len(missing), _TEXTS_AT_ONCE):
             batch = missing[start : start + _TEXTS_AT_ONCE]
             values = compute(news.iloc[[places[key] for key in batch]])

@@ -48,6 +48,8 @@ def test_coarser_bars_and_mixed_symbols_are_refused():
     mixed = rising("1h", 4).assign(symbol=list("ABAB"))
     with pytest.raises(InputError, match="hold A, B; choose one"):
         one_symbol(mixed, None)
+    with pytest.raises(InputError, match="I, J and 2 more, not BTC;"):
+        one_symbol(rising("1h", 12).assign(symbol=list("ABCDEFGHIJKL")), "BTC")
     assert one_symbol(mixed, "B")[0].open.tolist() == [2, 4]
 
 
@@ -56,6 +58,19 @@ def test_a_change_of_period_is_refused():
     coarse = rising("4h", 50, START + pd.Timedelta("1h"))
     with pytest.raises(InputError, match="from 2024-01-01 05:00 they are 4h"):
         merge(pd.concat([coarse, rising("1h", 500, START + pd.Timedelta("10D"))], ignore_index=True))
+
+
+@pytest.mark.parametrize("hours", [[0], range(13, 20)])
+def test_nights_weekends_and_holidays_are_no_gaps_but_a_missing_fortnight_is(hours):
+    step = "1D" if len(hours) == 1 else "1h"
+    bars, period = rising(step, pd.Timedelta("200D") // pd.Timedelta(step)), max(pd.Timedelta(step), PERIOD)
+    day = bars.time.dt.strftime("%m-%d")
+    is_open = (bars.time.dt.day_of_week < 5) & bars.time.dt.hour.isin(hours) & ~day.isin(["03-29", "04-01"])
+    merged = merge(bars[is_open & ~day.between("05-01", "05-14")].reset_index(drop=True), period)
+    outcomes = next_outcomes(merged, 0.0075, period)
+    unknown = merged.time[(outcomes.outcome == UNKNOWN) & (merged.time > "2024-01-21")]
+    assert unknown.dt.strftime("%m-%d").tolist() == ["04-30", "07-18"]
+    pd.testing.assert_frame_equal(next_outcomes(merged[:30], 0.0075, period)[:-1], outcomes[:29])
 
 
 def test_labels_are_measured_from_the_close():

@@ -12,6 +12,7 @@ from hojae.trading.features.news import mean_embeddings, sentiment
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value")  # 0/0 is how a feature comes to be missing
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
+DAY = pd.Timedelta(days=1)
 SETS = [markets.volatility, markets.seasonality, markets.returns, markets.finer]
 SETS += [papers.indicators, papers.cbits, papers.birp]
 
@@ -91,7 +92,7 @@ def test_extra_series_count_from_when_they_are_known(tmp_path):
     (tmp_path / "chain.csv").write_text(",date,addresses,fees,remark\n0,2024-01-01,5,n/a,ok\n1,2024-01-02,6,7,ok\n")
     funding = pd.DataFrame({"time": START + pd.to_timedelta([8, 8.001], "h"), "symbol": "BTC", "rate": [1, 2]})
     dominance = pd.DataFrame({"time": START + pd.to_timedelta([0, 8, 16], "h"), "open": 50, "close": [51, 52, 53]})
-    made = pd.DataFrame(latest(rising(12), read_extra([tmp_path / "chain.csv", funding, dominance], "UTC")))
+    made = pd.DataFrame(latest(rising(12), read_extra([tmp_path / "chain.csv", funding, dominance], "UTC"), DAY))
     assert made.apply(pd.Series.first_valid_index).to_dict() == {
         "addresses": 5,
         "fees": 11,
@@ -101,6 +102,16 @@ def test_extra_series_count_from_when_they_are_known(tmp_path):
     }
     assert made.rate[1:4].tolist() == [1, 2, 2]
     assert made.close[1:6].tolist() == [51, 51, 52, 52, 53]
+
+
+def test_an_extra_value_lasts_three_of_its_own_steps_or_the_silence():
+    hourly = pd.DataFrame({"known_at": pd.date_range(START, periods=49, freq="h"), "rate": 1.0})
+    weekly = pd.DataFrame({"known_at": START + pd.to_timedelta([0.5, 7.5, 14.5], "D"), "flow": [1.0, 2, 3]})
+    bars = rising(300)
+    made = pd.DataFrame(latest(bars, read_extra([hourly, weekly]), DAY), (bars.end - START) / DAY)
+    assert made.rate.last_valid_index() == 2 + 1
+    assert made.flow.last_valid_index() == 14.5 + 3 * 7
+    assert made.flow.loc[7.5:35].notna().all()
 
 
 @pytest.mark.parametrize(

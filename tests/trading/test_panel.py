@@ -76,6 +76,9 @@ def test_a_planted_signal_is_traded_and_the_curves_add_up(tmp_path):
     assert figures["models"]["ordinal"]["log_loss"] < figures["models"]["multinomial"]["log_loss"]
     assert figures["do_nothing"] == pytest.approx(own.next_return.sum())
     assert figures["ideal"] == pytest.approx(own.next_return.abs().sum())
+    report = (tmp_path / "run/report.html").read_text("utf-8")
+    assert "<strong>After costs, these beat doing nothing: multinomial, ordinal.</strong>" in report
+    assert f"<td>{result['after_costs']:+.2f}<small>" in report
 
 
 def test_noise_yields_nothing_and_the_future_changes_no_forecast(tmp_path):

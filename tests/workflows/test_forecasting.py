@@ -53,9 +53,40 @@ def test_other_text_after_t_changes_nothing_up_to_t(sentiment, tmp_path):
     assert not runs[0].equals(runs[1])
 
 
-def test_news_that_misses_the_bars_is_refused(tmp_path):
+def test_news_or_extra_series_that_miss_the_bars_are_refused(tmp_path):
     with pytest.raises(hojae.InputError, match="misses the bars"):
         hojae.forecast(BARS, tmp_path / "run", news=NEWS.assign(time=TIMES + pd.Timedelta(days=999)))
+    with pytest.raises(hojae.InputError, match="miss the bars"):
+        hojae.forecast(BARS, tmp_path / "run", extra=pd.DataFrame({"time": TIMES - pd.Timedelta(days=999), "rate": 1}))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("import nothing", "your plug-in raised ModuleNotFoundError in mine.py, line 1: No module"),
+        ("def features(bars):\n    return bars", "your function features raised TypeError: features() takes 1"),
+        ("def features(bars, news):\n    return bars.Close", "raised AttributeError in mine.py, line 2"),
+        ("def labels(bars):\n    return bars['Close']", "your labels raised KeyError in mine.py, line 2"),
+        ("from sklearn.linear_model import LogisticRegression as model", "your model raised ValueError: Input X"),
+    ],
+)
+def test_a_mistake_in_a_plug_in_is_one_line(command, code, message):
+    BARS[:700].to_csv("bars.csv", index=False)
+    Path("mine.py").write_text(code)
+    assert message in command("forecast --bars bars.csv --plugin mine.py --out run", status=2)
+
+
+def test_a_run_remembers_its_classifiers_label_map(classifier, sentiment, command):
+    swapped = "bullish=bearish,bearish=bullish"
+    BARS[:700].to_csv("bars.csv", index=False)
+    NEWS.to_csv("news.csv", index=False)
+    line = "forecast --bars bars.csv --news news.csv --model linear --out flagged --model-labels"
+    command(line, swapped, "--sentiment", classifier)
+    for run, model in {"plain": sentiment, "loaded": hojae.Sentiment.load(classifier, labels=swapped)}.items():
+        hojae.forecast("bars.csv", run, news="news.csv", model="linear", sentiment=model)
+    for run in ("flagged", "loaded"):
+        assert pd.read_parquet(f"{run}/news.parquet").bullish.equals(pd.read_parquet("plain/news.parquet").bearish)
+        assert command(f"audit {run} --cuts 1 --json")["passed"]
 
 
 @pytest.fixture

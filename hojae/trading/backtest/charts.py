@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotly.io import to_html
 
-from hojae.trading.backtest.performance import drawdown
+from hojae.trading.backtest.chance import RandomTraders
+from hojae.trading.backtest.performance import drawdown, spread_over
+from hojae.trading.pages import chart, chart_times
 
 NAMES = {
     "strategy": "Strategy",
@@ -21,21 +22,16 @@ _POINTS = 2_000  # more than a screen shows
 _FLOOR = 1e-4  # where a logarithmic axis draws an empty account
 
 
-def drawn_marks(marks: pd.DatetimeIndex) -> np.ndarray:
-    return np.linspace(0, len(marks) - 1, min(len(marks), _POINTS)).round().astype(int)
-
-
-def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: np.ndarray, simulated: bool) -> str:
-    """`curves` hold equity at every mark, and `random` each random trader's at the drawn ones."""
-    drawn = drawn_marks(marks)
-    times = marks[drawn].strftime("%Y-%m-%d %H:%M").tolist()
+def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: RandomTraders, simulated: bool) -> str:
+    """`curves` hold equity at every mark."""
+    drawn = spread_over(len(marks), _POINTS)
+    times, random_times = (chart_times(marks[places]) for places in (drawn, random.marks))
 
     def line(values: np.ndarray, group: str, **style: Any) -> dict[str, Any]:
-        rounded = [float(f"{value:.5g}") for value in values]
-        return {"x": times, "y": rounded, "name": group, "legendgroup": group, "mode": "lines", **style}
+        return {"x": times, "y": values.round(6).tolist(), "name": group, "legendgroup": group, "mode": "lines"} | style
 
-    low, high = (np.quantile(random, [0.025, 0.975], axis=0) / random[0, 0]).clip(_FLOOR)
-    band: dict[str, Any] = {"line": {"width": 0}, "hoverinfo": "skip", "legendrank": 2000}
+    low, high = np.quantile(random.equity, [0.025, 0.975], axis=0).clip(_FLOOR)
+    band: dict[str, Any] = {"x": random_times, "line": {"width": 0}, "hoverinfo": "skip", "legendrank": 2000}
     traces = [
         line(low, "Random traders, 95%", **band, showlegend=False),
         line(high, "Random traders, 95%", **band, fill="tonexty", fillcolor="rgba(31, 95, 191, 0.12)"),
@@ -56,14 +52,8 @@ def charts(marks: pd.DatetimeIndex, curves: dict[str, np.ndarray], random: np.nd
         scale["dtick"] = "D2"
     title = "Simulated equity" if simulated else "Equity"
     layout = {
-        "height": 540,
-        "margin": {"t": 10, "r": 10, "b": 30, "l": 60},
-        "font": {"family": "system-ui, sans-serif"},
-        "hovermode": "x unified",
-        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         "xaxis": grid | {"anchor": "y2"},
         "yaxis": grid | scale | {"title": {"text": f"{title} (log scale)"}},
         "yaxis2": grid | {"title": {"text": "Drawdown"}, "tickformat": ".0%", "domain": [0, 0.26]},
     }
-    config = {"displaylogo": False, "responsive": True}
-    return to_html({"data": traces, "layout": layout}, config, full_html=False, validate=False, div_id="chart")
+    return chart(traces, layout)

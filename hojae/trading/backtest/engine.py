@@ -69,6 +69,12 @@ def held_bars(ledger: Ledger, tape: Tape) -> tuple[np.ndarray, np.ndarray]:
     return first, last - first + inside
 
 
+def equity_before(ledger: Ledger) -> np.ndarray:
+    """The equity with which each trade was opened."""
+    profits = ledger.trades["profit"]
+    return (ledger.equity[0] + profits.cumsum() - profits).clip(ledger.equity[0] * 1e-12)
+
+
 @compilable
 def _record(row: np.record, entry: int, exit: int, trade: Trade) -> None:
     row["entry"], row["exit"], row["reason"], row["side"] = entry, exit, trade.reason, trade.side

@@ -1,14 +1,14 @@
-"""What a ledger shows beyond its equity: where the money went, when, and how much of it was luck."""
+"""What a ledger shows beyond its equity: where the money went, and when."""
 
-from collections import Counter
-from collections.abc import Iterable
+import math
+import sys
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
-from hojae.trading.backtest.engine import Ledger, held_bars, simulate
+from hojae.trading.backtest.engine import Ledger, equity_before, held_bars, simulate
 from hojae.trading.backtest.performance import bar_returns, summary, years_of
 from hojae.trading.backtest.tape import Tape
 from hojae.trading.bootstrap import interval, mean_with_interval, resampled_means
@@ -28,7 +28,7 @@ def activity(ledger: Ledger, tape: Tape) -> dict[str, Any]:
         "win_rate": float(np.mean(trades["profit"] > 0)) if len(trades) else None,
         "time_in_market": float(held_bars(ledger, tape)[1].sum() / (len(tape.starts) - 1)),
         "turnover": turnover(ledger, tape),
-        "exits": dict(Counter(REASONS[reason] for reason in np.sort(trades["reason"]))),
+        "exits": {REASONS[reason]: int(count) for reason, count in enumerate(np.bincount(trades["reason"])) if count},
         "ambiguous_bars": int(trades["ambiguous"].sum()),
         "orders_too_small": ledger.too_small,
     }
@@ -38,12 +38,6 @@ def turnover(ledger: Ledger, tape: Tape) -> float:
     """The value bought and sold in a year, in multiples of the equity at the time."""
     values = ledger.trades["quantity"] * ledger.trades["entry_price"]
     return float(2 * np.sum(values / equity_before(ledger)) / years_of(tape.marks))
-
-
-def equity_before(ledger: Ledger) -> np.ndarray:
-    """The equity with which each trade was opened."""
-    profits = ledger.trades["profit"]
-    return (ledger.equity[0] + profits.cumsum() - profits).clip(ledger.equity[0] * 1e-12)
 
 
 def costs(ledger: Ledger) -> dict[str, float]:
@@ -56,15 +50,19 @@ def costs(ledger: Ledger) -> dict[str, float]:
 def break_even_fee(plan: Plan, tape: Tape, advices: Advices) -> float | None:
     """The fee on every fill at which the same decisions end where they began; None if they gain nothing even free."""
 
-    def gain(fee: float) -> float:
-        return (
-            simulate(plan.changed(fee=fee, maker_fee=fee, lot=None, min_value=0), tape, advices).equity[-1]
-            - plan.capital
-        )
+    @cache
+    def growth(fee: float) -> float:
+        """As a logarithm it is nearly straight in the fee, so few runs find its zero."""
+        ledger = simulate(plan.changed(fee=fee, maker_fee=fee, lot=None, min_value=0), tape, advices)
+        return math.log(max(ledger.equity[-1] / plan.capital, sys.float_info.min))
 
-    if gain(0) <= 0:
+    if growth(0) <= 0:
         return None
-    return HIGHEST_FEE if gain(HIGHEST_FEE) > 0 else float(brentq(gain, 0, HIGHEST_FEE, xtol=1e-9))
+    if growth(HIGHEST_FEE) > 0:
+        return HIGHEST_FEE
+    from scipy.optimize import brentq  # slow to import
+
+    return float(brentq(growth, 0, HIGHEST_FEE, xtol=1e-9))
 
 
 def gain_from_working(worked: Ledger, at_once: Ledger, years: float) -> dict[str, Any]:
@@ -75,12 +73,13 @@ def gain_from_working(worked: Ledger, at_once: Ledger, years: float) -> dict[str
 
 def by_year(ours: Ledger, holding: Ledger, tape: Tape) -> dict[str, dict[str, Any]]:
     """A bar counts in the year in which it opens, and so does a trade."""
-    years, entries = tape.times[tape.starts[:-1]].year, tape.times[ours.trades["entry"]].year
+    opens, entries = tape.times[tape.starts[:-1]], tape.times[ours.trades["entry"]].year
     results = {}
-    for year in years.unique():
-        span = slice(years.searchsorted(year), years.searchsorted(year, side="right") + 1)
-        if ours.equity[span][0] <= 0:
-            break
+    for year in range(opens[0].year, opens[-1].year + 1):
+        first, beyond = (opens.searchsorted(pd.Timestamp(str(start), tz="UTC")) for start in (year, year + 1))
+        if first == beyond or ours.equity[first] <= 0:
+            continue
+        span = slice(first, beyond + 1)
         length, held = years_of(tape.marks[span]), holding.equity[span]
         results[str(year)] = summary(ours.equity[span], length) | {
             "trades": int(np.sum(entries == year)),
@@ -90,22 +89,9 @@ def by_year(ours: Ledger, holding: Ledger, tape: Tape) -> dict[str, dict[str, An
     return results
 
 
-def against_random(ours: Ledger, traders: Iterable[Ledger], tape: Tape, at: np.ndarray) -> tuple[dict, np.ndarray]:
-    """The random traders' medians and middle 95%, the share that we beat, and their equity at the marks `at`."""
-    years, rows, curves = years_of(tape.marks), [], []
-    for trader in traders:
-        rows.append(summary(trader.equity, years) | {"trades": len(trader.trades), "turnover": turnover(trader, tape)})
-        curves.append(trader.equity[at])
-    table = pd.DataFrame(rows)
-    figures: dict[str, Any] = {str(name): float(median) for name, median in table.median().items()}
-    figures |= {f"{name}_interval": interval(table[name].to_numpy()) for name in ("total_return", "sharpe")}
-    beaten = table.total_return < ours.equity[-1] / ours.equity[0] - 1
-    return figures | {"count": len(table), "beaten": float(beaten.mean())}, np.array(curves)
-
-
 def large_moves(forecasts: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """How often the expected return had the right sign, by the size of the move. The large ones decide the profit."""
-    known = forecasts[forecasts.next_return.abs() > 0]
+    known = forecasts.loc[forecasts.next_return.abs() > 0, ["expected_return", "next_return"]]
     size, rose = known.next_return.abs().to_numpy(), known.next_return.to_numpy() > 0
     right = (1 + np.sign(known.expected_return * known.next_return).to_numpy()) / 2  # no opinion is half right
     results = {}
@@ -113,7 +99,7 @@ def large_moves(forecasts: pd.DataFrame) -> dict[str, dict[str, Any]]:
         if len(size) * share < _FEWEST_MOVES:
             break
         large = size >= (least := np.quantile(size, 1 - share))
-        hits, counts = resampled_means(np.column_stack([right * large, large])).T
+        hits, counts = resampled_means(right * large), resampled_means(large)
         results[name] = {
             "from_move": float(least),
             "bars": int(large.sum()),

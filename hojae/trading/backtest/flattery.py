@@ -3,8 +3,7 @@
 import numpy as np
 
 from hojae.trading.backtest.account import Candle
-from hojae.trading.backtest.engine import Ledger, held_bars
-from hojae.trading.backtest.findings import equity_before
+from hojae.trading.backtest.engine import Ledger, equity_before, held_bars
 from hojae.trading.backtest.history import History
 from hojae.trading.policy.orders import STOP
 
@@ -29,6 +28,7 @@ def flatteries(history: History, ledger: Ledger) -> list[str]:
 
     hindsight = history.outlook.in_sample[held_bars(ledger, tape)[0]].any()
     found = {
+        "It sold short, which a market in won does not allow.": history.is_won and (trades["side"] < 0).any(),
         "The text model learned from some of the dates that it traded.": hindsight,
         "Funding is missing, and could take the gain.": funding > half_the_gain > 0,
         "The gain rests on stops that fill at their exact price, which real ones may not.": jumps > half_the_gain > 0,

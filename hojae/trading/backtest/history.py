@@ -15,6 +15,7 @@ from hojae.data.storage import PathLike, as_path, check_intact, read_json
 from hojae.trading.backtest.minutes import minute_tape
 from hojae.trading.backtest.performance import years_of
 from hojae.trading.backtest.tape import make_tape
+from hojae.trading.bars import listed
 from hojae.trading.execution.minutes import MINUTE
 from hojae.trading.execution.schedule import Schedule
 from hojae.trading.forecast.saved import read_run
@@ -56,6 +57,11 @@ class History:
         waits = pd.concat([pd.Series(marks[:1]), self.funding.time, pd.Series(marks[-1:])]).diff()
         return waits[waits > _LONGEST_FUNDING_INTERVAL].sum() / pd.Timedelta(days=1)
 
+    @property
+    def is_won(self) -> bool:
+        """Whether it is a market of a Korean exchange, such as KRW-BTC. Those are all spot."""
+        return "KRW" in re.split(r"[\W_]", (self.run.symbol or "").upper())
+
     def notes(self) -> list[str]:
         """What to bear in mind about any result on this history."""
         missing = (
@@ -63,6 +69,8 @@ class History:
         )
         if self.funding is None:
             missing = "Funding is not charged; give --funding. Long positions usually pay it."
+        if self.is_won and self.funding is None:
+            missing = "A market in won is spot, but this backtest traded it as a perpetual; give --spot."
         return self.run.figures["notes"] + [missing] * (self.unfunded_days > 0) + self._minute_notes
 
     def trials_with(self, plans: Iterable[Plan]) -> tuple[int, bytes]:
@@ -77,11 +85,11 @@ class History:
         symbol = self.run.symbol
         if "symbol" not in table or not (symbol or table.symbol.nunique() > 1):
             return table
-        held = table.symbol.unique()
+        held = table.symbol.unique().tolist()
         own = table[table.symbol.isin([name for name in held if _pair(name) == _pair(symbol or "")])]
         if own.empty:
             raise InputError(
-                f"the {subject} of {', '.join(held[:10])}, and the run of {symbol or 'one market'}; "
+                f"the {subject} of {listed(held)}, and the run of {symbol or 'one market'}; "
                 "give that market's rows alone, without the symbol column if it is named otherwise"
             )
         return own.drop_duplicates("time")  # one row under two spellings

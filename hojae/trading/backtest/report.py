@@ -60,8 +60,8 @@ def _costs(plan: Plan, figures: dict[str, Any], unfunded: bool) -> str:
 
 def _chance(figures: dict[str, Any]) -> str:
     return (
-        "Each random trader makes the strategy's own trades, with the same sides, sizes and costs, at random times. "
-        f"The strategy beat {figures['random_traders']['beaten']:.1%} of them. "
+        "Each random trader makes the strategy's own trades, with the same sides, sizes, lengths and costs, at "
+        f"random times. The strategy beat {figures['random_traders']['beaten']:.1%} of them. "
     ) * bool(figures["trades"]) + "Holding, the trend rule and OLMAR pay the same fees but no funding."
 
 

@@ -10,8 +10,9 @@ from hojae.data.formats import Source
 from hojae.data.storage import PathLike, add_files
 from hojae.data.writers import to_csv
 from hojae.trading.backtest import findings
-from hojae.trading.backtest.baselines import random_traders, rule_baselines
-from hojae.trading.backtest.charts import charts, drawn_marks
+from hojae.trading.backtest.baselines import rule_baselines
+from hojae.trading.backtest.chance import against_random, random_traders
+from hojae.trading.backtest.charts import charts
 from hojae.trading.backtest.engine import simulate, trade_table
 from hojae.trading.backtest.flattery import flatteries
 from hojae.trading.backtest.history import TRIALS, History
@@ -47,38 +48,40 @@ def backtest(
     schedule = read_schedule(work, work_minutes, (history.bars.end - history.bars.time).max())
     if schedule or minutes is not None:
         history.use_minutes(minutes, tz, schedule)
-    tape, years, advices = history.tape, history.years, history.outlook.advise(plan)
-    signals = history.outlook.advise(plan.changed(min_edge=None))
+    tape, years, signals = history.tape, history.years, history.outlook.signals(plan)
+    trusted = history.outlook.trusted(plan, signals)
+    advices = signals.only_where(trusted)
     ours, others = simulate(plan, tape, advices), rule_baselines(plan, history.run.bars, history.outlook.first)
     if plan.policy.min_edge is not None:
         others["never_aside"] = simulate(plan, tape, signals)
     if schedule:
         others["at_once"] = simulate(plan, tape._replace(due=None), advices)
     trials, trials_file = history.trials_with([plan])
-    traders = random_traders(plan, tape, advices, ours)
-    chance, random_curves = findings.against_random(ours, traders, tape, drawn_marks(tape.marks))
+    traders = random_traders(ours, tape)
 
     figures = performance(ours.equity, years) | deflated(ours.equity, years, trials + tried)
-    figures |= findings.activity(ours, tape) | _restraint(plan, history, signals)
+    figures |= findings.activity(ours, tape)
     figures |= {
+        "signals": int(np.count_nonzero(signals.enter[:-1])),
+        "stood_aside": None if plan.policy.min_edge is None else float(np.mean(~trusted[:-1])),
         "costs": findings.costs(ours),
         "break_even_fee": findings.break_even_fee(plan, tape, advices) if len(ours.trades) else None,
         "by_year": findings.by_year(ours, others["buy_and_hold"], tape),
         "large_moves": findings.large_moves(history.run.forecasts),
         **{name: performance(other.equity, years) | {"trades": len(other.trades)} for name, other in others.items()},
-        "random_traders": chance,
+        "random_traders": against_random(ours, traders, tape),
         "simulated": history.run.simulated,
     }
     if schedule:
         figures["work"] = findings.gain_from_working(ours, others["at_once"], years) | {"schedule": str(schedule)}
     if "never_aside" in others:
         figures["never_aside"]["break_even_fee"] = findings.break_even_fee(plan, tape, signals)
-    figures["notes"] = history.notes() + _warnings(plan, advices, history, figures)
+    figures["notes"] = history.notes() + _warnings(plan, advices, trusted, figures)
     verdict = judge(figures, flatteries(history, ours))
     figures = {"verdict": f"{verdict.headline} {verdict.reasons}", "pays": verdict.answer} | figures
 
     curves = {name: ledger.equity for name, ledger in ({"strategy": ours} | others).items()}
-    page = report(history, plan, verdict, figures, charts(tape.marks, curves, random_curves, history.run.simulated))
+    page = report(history, plan, verdict, figures, charts(tape.marks, curves, traders, history.run.simulated))
     trades = to_csv(trade_table(ours, tape).assign(symbol=history.run.symbol))
     files = {"report.html": page.encode(), "trades.csv": trades, TRIALS: trials_file}
     tested = {"plan": asdict(plan), "work": schedule and schedule.facts(), "figures": figures}
@@ -86,16 +89,7 @@ def backtest(
     return figures | {"report": str(history.run.folder / "report.html")}
 
 
-def _restraint(plan: Plan, history: History, signals: Advices) -> dict[str, Any]:
-    """How often the signal asked for a trade, and how long the policy distrusted it."""
-    outlook, least = history.outlook, plan.policy.min_edge
-    return {
-        "signals": int(np.count_nonzero(signals.enter[:-1])),
-        "stood_aside": None if least is None else float(np.mean(outlook.edge(plan)[:-1] <= least)),
-    }
-
-
-def _warnings(plan: Plan, advices: Advices, history: History, figures: dict[str, Any]) -> list[str]:
+def _warnings(plan: Plan, advices: Advices, trusted: np.ndarray, figures: dict[str, Any]) -> list[str]:
     warnings = ["This policy has no stop: one bar can take the account."] * (not plan.policy.has_stop)
     if count := figures["ambiguous_bars"]:
         warnings.append(
@@ -108,7 +102,6 @@ def _warnings(plan: Plan, advices: Advices, history: History, figures: dict[str,
             f"{count:,} orders were below one lot or the least value, and were not made. "
             f"To make them all, equity must stay above {1.01 * least[advices.enter != 0].max():,.0f}."
         )
-    least_edge = plan.policy.min_edge
-    if figures["trades"] and least_edge is not None and history.outlook.edge(plan)[-1] <= least_edge:
+    if figures["trades"] and not trusted[-1]:
         warnings.append("At the last bar the record shows no edge, so the policy is standing aside.")
     return warnings

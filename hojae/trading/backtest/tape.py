@@ -13,9 +13,7 @@ class Tape(NamedTuple):
     starts: np.ndarray  # each bar's first candle, then the number of candles
     times: pd.DatetimeIndex  # each candle's open, then the last one's close
     marks: pd.DatetimeIndex  # when equity is taken: the first open, then each bar's end
-    due: np.ndarray | None = (
-        None  # for worked orders: by each candle's open, the share done of a purchase and of a sale
-    )
+    due: np.ndarray | None = None  # of a worked purchase and of a sale, the share done by each candle's open
 
     def candles(self, bar: int) -> list[Candle]:
         rows = slice(self.starts[bar], self.starts[bar + 1])

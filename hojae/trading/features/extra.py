@@ -1,7 +1,9 @@
 """A user's own series, such as funding, dominance or on-chain figures."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError
@@ -9,11 +11,12 @@ from hojae.data.formats import Source, open_table
 from hojae.data.numbers import read_numbers
 from hojae.data.table import HEADERS, Table, as_text, header_key
 from hojae.data.times import read_times, time_cells
-from hojae.trading.bars import step_of
+from hojae.trading.bars import microseconds, step_of
 from hojae.trading.features.series import Columns
 
 _NOT_VALUES = {key for name in ("time", "known_at", "symbol") for key in HEADERS[name].split()} | {""}
 _MISSING = ("", "nan", "na", "n/a", "null")
+_RECENT_STEPS, _STEPS_LASTED = 9, 3
 
 
 def read_extra(sources: Source | Sequence[Source], tz: str | None = None) -> pd.DataFrame:
@@ -30,11 +33,20 @@ def read_extra(sources: Source | Sequence[Source], tz: str | None = None) -> pd.
     return pd.concat(tables).sort_values("known_at", kind="stable", ignore_index=True)
 
 
-def latest(bars: pd.DataFrame, extra: pd.DataFrame) -> Columns:
-    """The last value of each column that was known at each bar's end."""
-    newest = extra.known_at.searchsorted(bars.end, "right") - 1
-    values = extra.drop(columns="known_at").reset_index(drop=True).ffill().reindex(newest)
-    return {str(name): column.to_numpy() for name, column in values.items()}
+def latest(bars: pd.DataFrame, extra: pd.DataFrame, silence: timedelta) -> Columns:
+    """The last value of each column that was known at each bar's end, unless it has gone stale.
+
+    A value lasts for `silence`, or for three of its series' recent steps if that is longer.
+    """
+    columns, ends, times = {}, microseconds(bars.end), microseconds(extra.known_at)
+    for name, column in extra.drop(columns="known_at").items():
+        values = column.to_numpy(float)
+        known, values = times[~np.isnan(values)], values[~np.isnan(values)]
+        step = pd.Series(known).diff().rolling(_RECENT_STEPS, min_periods=1).median().to_numpy()
+        expiry = known + np.fmax(_STEPS_LASTED * step, silence // timedelta(microseconds=1))
+        count = known.searchsorted(ends, "right")
+        columns[str(name)] = np.where(ends <= np.append(0, expiry)[count], np.append(np.nan, values)[count], np.nan)
+    return columns
 
 
 def _read(source: Source, tz: str | None) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The as-of test: replace all that follows a moment, and nothing up to that moment may move."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -11,12 +11,11 @@ from hojae.data.errors import InputError
 from hojae.data.terminal import progress
 from hojae.trading.bars import merge
 from hojae.trading.forecast.bundle import Bundle
-from hojae.trading.forecast.history import TEXT, between
-from hojae.trading.forecast.labels import LABELS, UNKNOWN, next_outcomes
+from hojae.trading.forecast.futures import continued, other_futures
+from hojae.trading.forecast.labels import LABELS, UNKNOWN
 from hojae.trading.forecast.run import Study
 from hojae.trading.forecast.walk import Fold
 
-_NOISE_BARS, _NOISE_ITEMS = 200, 100  # that follow a cut
 _SLOW_GROUPS, _SLOW_ROWS = ("votes", "similar_news"), 50  # of these, only the rows just before a cut are made again
 _LABEL_PROBES = 40
 _TOO_GOOD = {"return": 0.25, "range": 0.95}  # rank correlations with the next bar
@@ -37,7 +36,7 @@ def find_leaks(study: Study, given: pd.DataFrame, cuts: int) -> list[Leak]:
     found = list(_label_leaks(study, random))
     with progress("Auditing", len(rows) + 1) as advance:
         for row in rows:
-            for change, other in _other_futures(study, given, study.bars.end[row], random):
+            for change, other in other_futures(study, given, study.bars.end[row], random):
                 if row != rows[0]:  # the ranker was fitted before every cut, so one cut tests its fit
                     other.maker.retriever = copy(study.maker.retriever)
                 found += _feature_leaks(study, other, row, change)
@@ -92,90 +91,15 @@ def _feature_leaks(study: Study, other: Study, row: int, change: str) -> Iterato
             yield Leak(before.columns[place], f"its value at {_when(at)} changes {cut}")
 
 
-def _other_futures(
-    study: Study, given: pd.DataFrame, moment: pd.Timestamp, random: np.random.Generator
-) -> Iterator[tuple[str, Study]]:
-    """Studies that share this one's past. In one there is no future, and in the other it is noise."""
-    bars, news, extra = given[given.time < moment], study.history.news, study.history.extra
-    past_news, past_extra = (None if rows is None else between(rows, None, moment) for rows in (news, extra))
-    text_models = None if past_news is None else _Reread(study, max(0, len(past_news) - _NOISE_ITEMS))
-
-    def made(bars: pd.DataFrame, news: pd.DataFrame | None, extra: pd.DataFrame | None) -> Study:
-        texts = None if news is None else news[TEXT]
-        return Study(bars, study.step, study.settings, study.plugin, texts, text_models, extra)
-
-    yield "cut off", made(bars, past_news, past_extra)
-
-    # Most of the noise comes within hours, where leaks reach.
-    delays = np.sort(random.random(_NOISE_ITEMS) ** 4) * _NOISE_BARS * study.period.total_seconds()
-    times = (moment + pd.to_timedelta(delays.astype(int) + 1, "s")).as_unit("us")
-    if news is not None:
-        noise = news.sample(_NOISE_ITEMS, replace=True, random_state=random).assign(known_at=times)
-        news = pd.concat([past_news, noise])
-    if extra is not None:
-        values = extra.drop(columns="known_at").dropna(axis=1, how="all")
-        numbers = random.normal(values.mean(), values.std(ddof=0) + 1, (len(times), values.shape[1]))
-        noise = pd.DataFrame(numbers, columns=values.columns).assign(known_at=times)
-        extra = pd.concat([past_extra, noise], ignore_index=True)
-    yield "replaced by noise", made(_continued(bars, study, moment, random), news, extra)
-
-
-class _Reread:
-    """A study's text models, which read only what follows its `kept` first items.
-
-    So the last real items are read again among the noise, and show whether their batch matters.
-    """
-
-    def __init__(self, study: Study, kept: int) -> None:
-        assert study.text_models is not None
-        self._models, self._history, self._kept = study.text_models, study.history, kept
-        self.identities, self.provenance = self._models.identities, self._models.provenance
-
-    def score(self, news: pd.DataFrame) -> np.ndarray:
-        assert self._history.news is not None
-        return self._after(self._history.news[["bullish", "bearish"]].to_numpy(), self._models.score, news)
-
-    def embed(self, news: pd.DataFrame) -> np.ndarray:
-        assert self._history.embeddings is not None
-        return self._after(self._history.embeddings, self._models.embed, news)
-
-    def _after(self, known: np.ndarray, read: Callable[[pd.DataFrame], np.ndarray], news: pd.DataFrame) -> np.ndarray:
-        return np.concatenate([known[: min(self._kept, len(news))], read(news[self._kept :])])
-
-
-def _continued(
-    bars: pd.DataFrame,
-    study: Study,
-    moment: pd.Timestamp,
-    random: np.random.Generator | None,
-    periods: int = _NOISE_BARS,
-) -> pd.DataFrame:
-    """The bars, then a wild random walk from `moment`; or without `random`, a price that never moves again."""
-    count, price = periods * -(-study.period // study.step), bars.close.iloc[-1]
-    size = 4 * float(study.settings.barrier or 0) * (study.step / study.period) ** 0.5
-    moves, above, below, volume = np.zeros((4, count)) if random is None else random.standard_normal((4, count))
-    closes = price * np.exp(np.cumsum(size * moves))
-    opens = np.append(price, closes[:-1]) * np.exp(size * above / 10)
-    future = {
-        "time": pd.date_range(moment, periods=count, freq=study.step, unit="us"),
-        "open": opens,
-        "high": np.maximum(opens, closes) * np.exp(size * np.abs(above)),
-        "low": np.minimum(opens, closes) / np.exp(size * np.abs(below)),
-        "close": closes,
-        "volume": (bars.volume.mean() + 1) * np.exp(volume),
-    }
-    return pd.concat([bars[list(future)], pd.DataFrame(future)], ignore_index=True)
-
-
 def _label_leaks(study: Study, random: np.random.Generator) -> Iterator[Leak]:
     """A label must tell of the next bar: of nothing before it, and of nothing after."""
     bars, outcomes = study.bars, study.history.outcomes.outcome
 
     def outcome(row: int, kept: int, noise: np.random.Generator | None) -> int:
         past, moment = bars[: kept + 1], bars.end[kept]
-        future = merge(_continued(past[-1:], study, moment, noise, periods=20)[1:], study.period, study.step)
+        future = merge(continued(past[-1:], study, moment, noise, periods=20)[1:], study.period, study.step)
         other = pd.concat([past, future], ignore_index=True)
-        return next_outcomes(other, float(study.settings.barrier or 0), study.period, study.plugin.labels).outcome[row]
+        return study.outcomes_of(other).outcome[row]
 
     known = outcomes.index[outcomes != UNKNOWN]
     boldest = (bars.close / bars.open - 1).abs()[known].nlargest(_LABEL_PROBES // 4).index

@@ -11,12 +11,12 @@ from hojae.data.errors import InputError
 from hojae.data.storage import check_intact, new_folder, write_manifest
 from hojae.data.writers import to_csv
 from hojae.trading.forecast.ablation import ablate
-from hojae.trading.forecast.audit import doubts
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.calibration import Calibration
 from hojae.trading.forecast.history import TEXT, TextModels
 from hojae.trading.forecast.labels import LABELS
 from hojae.trading.forecast.models import BuiltIn, built_in
+from hojae.trading.forecast.notes import notes
 from hojae.trading.forecast.plugin import Plugin
 from hojae.trading.forecast.run import Study
 from hojae.trading.forecast.saved import Run
@@ -39,7 +39,7 @@ def save_study(study: Study, given: pd.DataFrame, out: Path) -> dict[str, Any]:
         figures["ablation"], importance = ablate(study)
         figures["importance"] = importance.set_index("feature").importance[:_MOST_IMPORTANT].to_dict()
         sheets = {"ablation": pd.DataFrame(map(_flat, figures["ablation"])), "importance": importance}
-    figures["notes"] = _notes(study, figures)
+    figures["notes"] = notes(study, figures)
 
     tables = {
         "forecasts": forecasts,
@@ -128,36 +128,3 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         stem = name.removesuffix("_interval")
         flat |= {name: value} if stem == name else {f"{stem}_low": value[0], f"{stem}_high": value[1]}
     return flat
-
-
-def _notes(study: Study, figures: dict[str, Any]) -> list[str]:
-    notes = ["The market is simulated: these figures say nothing about a real one."] * study.simulated
-    if figures["log_loss_gain_interval"][0] <= 0:
-        notes.append("The forecasts show no skill beyond knowing how common each label is.")
-    elif figures["return_correlation_interval"][0] <= 0:
-        notes.append("The forecasts beat the labels' frequencies, but show no skill at the sign or size of the return.")
-    gaps = (study.bars.time.shift(-1) - study.bars.end)[study.bars.end >= study.first]
-    if len(hours := gaps[gaps >= study.period].dt.total_seconds() / 3600):
-        notes.append(
-            f"Gaps in the bars: {len(hours)}, the longest {hours.max():,.0f} hours. "
-            "A forecast before a gap is not scored."
-        )
-    if study.plugin.parts:
-        notes.append("The run uses your own code; hojae audit tests whether that can see the future.")
-    if study.text_models:
-        if (silent := len(study.forecasts) - figures["bars_with_feed"]) > 0:
-            notes.append(f"For {silent:,} of the forecasts the news feed had not begun or was down.")
-        notes += doubts(study) + study.text_models.provenance.notes()
-        if figures["in_sample_bars"]:
-            notes.append(f"{figures['in_sample_bars']:,} of the forecasts are in-sample, and may flatter the result.")
-    if sentiment := [row for row in figures.get("ablation", []) if row["features"] == "+sentiment"]:
-        helped = [row["model"] for row in sentiment if row["verdict"] == "helps"]
-        notes.append(
-            f"News sentiment helps {len(helped)} of {len(sentiment)} models tried ({', '.join(helped)}); "
-            "a test can pass by chance, about once in 40."
-            if helped
-            else "News sentiment is not shown to help any model tried."
-        )
-    elif study.uses_news:
-        notes.append("These figures do not say whether the news helped; hojae forecast --ablate tests that.")
-    return notes

@@ -7,9 +7,12 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hojae.data.errors import InputError
-from hojae.trading.bars import microseconds
+from hojae.trading.bars import PERIOD, is_gap
+from hojae.trading.forecast.settings import ForecastSettings
+from hojae.trading.options import parse_period
 
 LABELS = ("long", "short", "hold")
+_BARRIER = 0.0075  # CBITS's, for its period
 
 # CBITS calls a bar that reaches both barriers long. Models learn it as an outcome of its own, since such a bar
 # says much about volatility and nothing about direction.
@@ -18,6 +21,11 @@ UNKNOWN = -1
 _LABEL_OF = np.array([0, 1, 2, 0, -1])  # by outcome; the last is UNKNOWN's
 
 Labeller = Callable[[pd.DataFrame], pd.Series]
+
+
+def period_and_barrier(step: pd.Timedelta, settings: ForecastSettings) -> tuple[pd.Timedelta, float]:
+    period = max(step, PERIOD) if settings.period is None else pd.Timedelta(parse_period(settings.period))
+    return period, settings.barrier or _BARRIER * (period / PERIOD) ** 0.5
 
 
 def next_outcomes(
@@ -31,8 +39,7 @@ def next_outcomes(
         outcome = np.select([up & down, up, down], [BOTH, UP, DOWN], NEITHER)
     else:
         outcome = _own_outcomes(labeller, bars)
-    pauses = microseconds(bars.time)[1:] - microseconds(bars.end)[:-1]
-    outcome = np.where(np.append(pauses < period // pd.Timedelta(microseconds=1), False), outcome, UNKNOWN)
+    outcome = np.where(is_gap(bars, period) | np.isnan(after), UNKNOWN, outcome)
     columns = {
         "outcome": outcome,
         "label": pd.Categorical.from_codes(_LABEL_OF[outcome], pd.Index(LABELS)),
@@ -71,7 +78,7 @@ def from_odds(odds: np.ndarray) -> np.ndarray:
 
 
 def _own_outcomes(labeller: Labeller, bars: pd.DataFrame) -> np.ndarray:
-    labels = pd.Series(np.asarray(labeller(bars.copy()), object))
+    labels = pd.Series(np.asarray(labeller(bars.copy()), object).ravel())
     if len(labels) != len(bars):
         raise InputError(f"your labels number {len(labels)}, for {len(bars)} bars; return one for each bar")
     outcomes = labels.map({"long": UP, "short": DOWN, "hold": NEITHER})

@@ -59,9 +59,8 @@ def _stepwise(values: np.ndarray, yes: np.ndarray) -> np.ndarray:
             curvature = np.einsum("kn,jn->kj", used * spread, used) + np.eye(len(chosen))
             weights[chosen] += np.linalg.solve(curvature, np.einsum("kn,n->k", used, yes - chance) - weights[chosen])
         shared = np.einsum("kn,fn->kf", used * spread, values)
-        variance = np.einsum("fn,fn,n->f", values, values, spread) - (shared * np.linalg.solve(curvature, shared)).sum(
-            0
-        )
+        explained = (shared * np.linalg.solve(curvature, shared)).sum(0)
+        variance = np.einsum("fn,fn,n->f", values, values, spread) - explained
         evidence = np.abs(np.einsum("fn,n->f", values, yes - chance)) / np.sqrt(variance + 1)
         evidence[chosen] = 0
         if evidence.max() < _EVIDENCE or len(chosen) > _MOST:

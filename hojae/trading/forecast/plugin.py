@@ -2,10 +2,15 @@
 
 import copy
 import runpy
-from collections.abc import Callable, Sequence
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError
@@ -15,6 +20,7 @@ from hojae.trading.forecast.models import Forecaster
 
 FeatureFunction = Callable[[pd.DataFrame, pd.DataFrame | None], pd.DataFrame]  # from bars and news, a row for each bar
 PARTS = ("model", "features", "labels")
+_NOT_THEIRS = ("<frozen", str(Path(__file__).parents[2]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Plugin:
     def __post_init__(self) -> None:
         if not all(map(callable, [*self.functions, *([] if self.labels is None else [self.labels])])):
             raise InputError("features and labels must be functions; a table of your own columns goes in as extra")
-        if self.model is not None and not all(hasattr(self.new_model(), name) for name in ("fit", "predict_proba")):
+        if self.model is not None and not all(hasattr(self._made(), name) for name in ("fit", "predict_proba")):
             raise InputError(f"the model {self.model!r:.60} needs the methods fit and predict_proba")
 
     @classmethod
@@ -40,7 +46,8 @@ class Plugin:
             return cls(**given)
         if not as_path(file).is_file():
             raise InputError(f"{file} is not a file; check the path")
-        names = runpy.run_path(str(as_path(file)))
+        with your_code("plug-in"):
+            names = runpy.run_path(str(as_path(file)))
         if not (defined := {name: names[name] for name in PARTS if name in names}):
             raise InputError(f"{file} defines none of {', '.join(PARTS)}; use one of those names")
         return cls(**defined | given, file=str(as_path(file).resolve()))
@@ -55,6 +62,45 @@ class Plugin:
             return []
         return list(self.features) if isinstance(self.features, list | tuple) else [self.features]
 
+    @property
+    def own_labels(self) -> Labeller | None:
+        return self.labels and your_code("labels")(self.labels)
+
     def new_model(self) -> Forecaster:
+        return _Own(self._made())
+
+    def _made(self) -> Any:
         makes_one = isinstance(self.model, type) or (callable(self.model) and not hasattr(self.model, "fit"))
-        return self.model() if makes_one else copy.deepcopy(self.model)
+        with your_code("model"):
+            return self.model() if makes_one else copy.deepcopy(self.model)
+
+
+@contextmanager
+def your_code(part: str) -> Iterator[None]:
+    """What a user's code raises is their mistake, told in one line. In Python its traceback follows as the cause."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THEIRS)]
+        place = f" in {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}" if theirs else ""
+        problem = str(error).strip().partition("\n")[0]
+        raise InputError(f"your {part} raised {type(error).__name__}{place}: {problem}") from error
+
+
+class _Own:
+    """A user's model, whose errors are named as theirs."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def fit(self, features: pd.DataFrame, outcomes: np.ndarray) -> None:
+        with your_code("model"):
+            self._model.fit(features, outcomes)
+
+    def predict_proba(self, features: pd.DataFrame) -> np.ndarray:
+        with your_code("model"):
+            return self._model.predict_proba(features)

@@ -9,24 +9,29 @@ import pandas as pd
 from hojae.data.errors import InputError
 from hojae.data.readers import OHLCV
 from hojae.retrieval.settings import NEWS_RANKERS
-from hojae.trading.bars import PERIOD, merge, one_symbol, spelled, step_of
+from hojae.trading.bars import merge, one_symbol, spelled, step_of
+from hojae.trading.features.extra import latest
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.history import TEXT, History, TextModels, between, in_order
-from hojae.trading.forecast.labels import next_outcomes
+from hojae.trading.forecast.labels import next_outcomes, period_and_barrier
 from hojae.trading.forecast.models import Maker, built_in
 from hojae.trading.forecast.plugin import Plugin
 from hojae.trading.forecast.settings import OWN, ForecastSettings
 from hojae.trading.forecast.table import Features
-from hojae.trading.forecast.walk import Fold, first_decision, fit_folds, forecast_folds, schedule
+from hojae.trading.forecast.walk import LEAST_BARS, Fold, first_decision, fit_folds, forecast_folds, schedule
 from hojae.trading.options import parse_period
 from hojae.trading.simulated import SIMULATED
 
-_BARRIER = 0.0075  # CBITS's, for its period
 _GIVEN = ["time", *OHLCV]
+_OVERLAP = "give files that overlap"
 
 
 def settle(
-    bars: pd.DataFrame, news: pd.DataFrame | None, settings: ForecastSettings, plugin: Plugin
+    bars: pd.DataFrame,
+    news: pd.DataFrame | None,
+    settings: ForecastSettings,
+    plugin: Plugin,
+    extra: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, pd.Timedelta, ForecastSettings]:
     """One symbol's bars, their length, and the settings with every default filled in.
 
@@ -35,8 +40,12 @@ def settle(
     bars, symbol = one_symbol(bars, settings.symbol)
     step = step_of(bars.time)
     period, barrier = period_and_barrier(step, settings)
+    if bars.time.iloc[-1] <= pd.Timestamp.now("UTC") < bars.time.iloc[-1] + step:  # exports end on the running bar
+        bars = bars[:-1]
     merged = merge(bars, period, step)
-    first = first_decision(merged.end, next_outcomes(merged, barrier, period, plugin.labels), settings.start)
+    if len(merged) <= LEAST_BARS:
+        raise InputError(_too_few(len(bars), step, len(merged), period))
+    first = first_decision(merged.end, next_outcomes(merged, barrier, period, plugin.own_labels), settings.start)
     settings = replace(
         settings,
         model=settings.model if plugin.model is None else OWN,
@@ -51,14 +60,10 @@ def settle(
     if news is None and needs_embeddings(settings, plugin):
         raise InputError("fusion, similar news and the multimodal and fused rankers read the news; give --news")
     if news is not None and in_order(between(news, merged.time.iloc[0], merged.end.iloc[-1])).empty:
-        spans = [f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" for times in (news.known_at, merged.end)]
-        raise InputError(f"the news ({spans[0]}) misses the bars ({spans[1]}); give files that overlap")
+        raise InputError(f"the news ({_span(news.known_at)}) misses the bars ({_span(merged.end)}); {_OVERLAP}")
+    if extra is not None and np.isnan([*latest(merged, extra, settings.silence).values()]).all():
+        raise InputError(f"the extra series ({_span(extra.known_at)}) miss the bars ({_span(merged.end)}); {_OVERLAP}")
     return bars, step, settings
-
-
-def period_and_barrier(step: pd.Timedelta, settings: ForecastSettings) -> tuple[pd.Timedelta, float]:
-    period = max(step, PERIOD) if settings.period is None else pd.Timedelta(parse_period(settings.period))
-    return period, settings.barrier or _BARRIER * (period / PERIOD) ** 0.5
 
 
 def needs_embeddings(settings: ForecastSettings, plugin: Plugin) -> bool:
@@ -108,7 +113,7 @@ class Study:
             from hojae.retrieval.news import News
 
             searchable = News(news.known_at, embeddings, text_models.identities["embedder"]["content_hash"])
-        self.history = History(merged, self._outcomes(merged), news, embeddings, searchable, known_extra)
+        self.history = History(merged, self.outcomes_of(merged), news, embeddings, searchable, known_extra)
         # What has come, but belongs to a bar that has not ended.
         self._waiting_bars = bars.loc[bars.time >= end, _GIVEN]
         self._waiting: dict[str, pd.DataFrame] = {}
@@ -191,7 +196,7 @@ class Study:
 
         end, before = merged.end.iloc[-1], dict(vars(self))
         all_bars = pd.concat([history.bars, merged], ignore_index=True)
-        history = replace(history, bars=all_bars, outcomes=self._outcomes(all_bars))
+        history = replace(history, bars=all_bars, outcomes=self.outcomes_of(all_bars))
         if "news" in waiting and len(items := between(waiting["news"], after, end)):
             history = history.with_news(*self._read(items))
         if "extra" in waiting:
@@ -205,9 +210,9 @@ class Study:
             vars(self).update(before)
             raise
 
-    def _outcomes(self, bars: pd.DataFrame) -> pd.DataFrame:
+    def outcomes_of(self, bars: pd.DataFrame) -> pd.DataFrame:
         assert self.settings.barrier is not None
-        return next_outcomes(bars, self.settings.barrier, self.period, self.plugin.labels)
+        return next_outcomes(bars, self.settings.barrier, self.period, self.plugin.own_labels)
 
     def _read(self, news: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray | None]:
         """The items in order, with their scores unless they have them from a saved run, and their embeddings."""
@@ -216,6 +221,18 @@ class Study:
         scores = news[["bullish", "bearish"]].to_numpy() if "bullish" in news else self.text_models.score(news)
         news = news[TEXT].assign(bullish=scores[:, 0], bearish=scores[:, 1])
         return news, self.text_models.embed(news) if self._embeds else None
+
+
+def _too_few(given: int, step: pd.Timedelta, merged: int, period: pd.Timedelta) -> str:
+    problem = f"a forecast needs more than {LEAST_BARS} bars of {spelled(period)}, and"
+    if step == period:
+        return f"{problem} there are {merged}; export a longer history"
+    shorter = f"give --period {spelled(step)}, or " * (given > LEAST_BARS)
+    return f"{problem} {given:,} of {spelled(step)} make {merged}; {shorter}export a longer history"
+
+
+def _span(times: pd.Series) -> str:
+    return f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}"
 
 
 def _searches_news(settings: ForecastSettings) -> bool:

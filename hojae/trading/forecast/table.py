@@ -11,9 +11,8 @@ from hojae.retrieval.settings import RetrievalSettings
 from hojae.trading.features import extra, market, news, papers
 from hojae.trading.features.series import Columns
 from hojae.trading.forecast.history import History
-from hojae.trading.forecast.plugin import Plugin
+from hojae.trading.forecast.plugin import Plugin, your_code
 from hojae.trading.forecast.settings import ForecastSettings
-from hojae.trading.options import parse_period
 
 if TYPE_CHECKING:
     from hojae.retrieval.retriever import Retriever
@@ -54,8 +53,7 @@ class Features:
 
     def _sentiment(self, history: History, start: int) -> Columns:
         assert history.news is not None
-        silence = max(pd.Timedelta(days=self._settings.silence_days), 2 * parse_period(str(self._settings.period)))
-        return _from(start, news.sentiment(history.bars, history.news, pd.Timedelta(silence)))
+        return _from(start, news.sentiment(history.bars, history.news, pd.Timedelta(self._settings.silence)))
 
     def _embeddings(self, history: History, start: int) -> Columns:
         assert history.news is not None
@@ -80,16 +78,18 @@ class Features:
 
     def _extra(self, history: History, start: int) -> Columns:
         assert history.extra is not None
-        return _from(start, extra.latest(history.bars, history.extra))
+        return _from(start, extra.latest(history.bars, history.extra, self._settings.silence))
 
     def _own(self, history: History, start: int) -> Columns:
         tables = []
         for function in self._plugin.functions:
             name = getattr(function, "__name__", "features")
-            made = function(history.bars.copy(), None if history.news is None else history.news.copy())
+            with your_code(f"function {name}"):
+                made = function(history.bars.copy(), None if history.news is None else history.news.copy())
+                made = pd.DataFrame(made) if isinstance(made, dict) else made
             if isinstance(made, pd.Series | np.ndarray) and made.ndim == 1:
                 made = pd.DataFrame({getattr(made, "name", None) or name: made})
-            if not isinstance(made, pd.DataFrame | dict) or (made := pd.DataFrame(made)).empty:
+            if not isinstance(made, pd.DataFrame) or made.empty:
                 raise InputError(f"{name} returned no columns; return a DataFrame with a row for each bar")
             if len(made) != len(history.bars):
                 raise InputError(f"{name} returned {len(made)} rows for {len(history.bars)} bars; return one for each")

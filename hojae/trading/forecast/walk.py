@@ -14,7 +14,9 @@ from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.labels import UNKNOWN
 from hojae.trading.forecast.models import Maker
 
-_LEAST_HISTORY, _LEAST_TESTED = 200, 60  # bars: to fit on, and to draw an interval from
+_USUAL_HISTORY, _LEAST_HISTORY = 200, 100  # bars for the first fit
+_LEAST_TESTED = 60  # bars, to draw an interval from
+LEAST_BARS = _LEAST_HISTORY + _LEAST_TESTED
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,17 @@ class Fold:
 
 
 def first_decision(ends: pd.Series, outcomes: pd.DataFrame, start: str | None) -> pd.Timestamp:
-    """When forecasts begin. It never depends on how far the bars run, so more bars change no earlier forecast."""
+    """When forecasts begin. Unless the bars are few, that does not depend on how far they run."""
     known_at = outcomes.known_at[outcomes.outcome != UNKNOWN]
-    if len(known_at) < _LEAST_HISTORY + _LEAST_TESTED:
+    if len(known_at) < LEAST_BARS:
         raise InputError(
-            f"there are {len(known_at)} usable decision bars; give {_LEAST_HISTORY + _LEAST_TESTED} or more, "
-            "or a shorter --period"
+            f"only {len(known_at)} of the {len(ends):,} bars have a label, and a forecast needs {LEAST_BARS}; "
+            "a bar before a gap has none, so give more bars, or a longer --period"
         )
     earliest, latest = known_at.iloc[_LEAST_HISTORY - 1], ends[known_at.index[-_LEAST_TESTED]]
-    first = earliest if start is None else parse_moment("the start", start)
-    if not earliest <= first <= latest:
+    if start is None:
+        return known_at.iloc[_USUAL_HISTORY - 1] if len(known_at) >= _USUAL_HISTORY + _LEAST_TESTED else earliest
+    if not earliest <= (first := parse_moment("the start", start)) <= latest:
         raise InputError(
             f"forecasts need {_LEAST_HISTORY} bars before their start and {_LEAST_TESTED} after; "
             f"start between {earliest:%Y-%m-%d %H:%M} and {latest:%Y-%m-%d %H:%M}"

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotly.io import to_html
 
 from hojae.data.errors import InputError
 from hojae.data.formats import Source
@@ -17,6 +16,7 @@ from hojae.data.writers import to_csv
 from hojae.trading.bootstrap import mean_with_interval
 from hojae.trading.features.scaling import fit_scale, scaled
 from hojae.trading.panel.models import forecast
+from hojae.trading.panel.report import report, winners
 from hojae.trading.panel.settings import CLASSES, PanelSettings
 from hojae.trading.panel.table import Panel
 
@@ -77,7 +77,7 @@ def panel(bars: Source, out: PathLike, *, tz: str | None = None, **options: Any)
     with new_folder(as_path(out), "panel") as folder:
         pd.concat(forecasts).to_parquet(folder / "forecasts.parquet", index=False)
         (folder / "curves.csv").write_bytes(to_csv(curves.reset_index()))
-        (folder / "report.html").write_text(_chart(curves), encoding="utf-8")
+        (folder / "report.html").write_text(report(figures, curves), encoding="utf-8")
         settled = asdict(replace(settings, start=times[0].isoformat()))
         write_manifest(folder, "panel", settings=settled, edges=edges.tolist(), figures=figures)
     return figures
@@ -115,7 +115,7 @@ def _total(name: str, profits: np.ndarray) -> dict[str, Any]:
 
 
 def _notes(table: Panel, models: dict[str, dict[str, Any]]) -> list[str]:
-    better = [model for model, figures in models.items() if figures["over_do_nothing_interval"][0] > 0]
+    better = winners(models)
     notes = [
         f"After costs, these beat doing nothing: {', '.join(better)}."
         if better
@@ -125,21 +125,3 @@ def _notes(table: Panel, models: dict[str, dict[str, Any]]) -> list[str]:
     if table.survivors == table.assets > 1:
         notes.append("Every asset lasts from the first bar to the last; if they were picked so, holding is flattered.")
     return notes
-
-
-def _chart(curves: pd.DataFrame) -> str:
-    """The ideal dwarfs the rest, so they are drawn again below it."""
-    times = pd.DatetimeIndex(curves.index).strftime("%Y-%m-%d %H:%M").tolist()
-    colours = dict(zip(curves, ("#2a9d6f", "#80868b", "#1f5fbf", "#c98a1b", "#9a6fb8", "#c8453c"), strict=False))
-    lines = [
-        {"x": times, "y": curve.round(5).tolist(), "name": name, "legendgroup": name, "line": {"color": colours[name]}}
-        for name, curve in curves.items()
-    ]
-    layout = {
-        "title": {"text": "Profit on one unit of money, before costs"},
-        "xaxis": {"anchor": "y2"},
-        "yaxis": {"domain": [0.68, 1]},
-        "yaxis2": {"domain": [0, 0.62]},
-    }
-    closer = [line | {"yaxis": "y2", "showlegend": False} for line in lines[1:]]
-    return to_html({"data": lines + closer, "layout": layout}, validate=False, config={"displaylogo": False})

@@ -26,6 +26,10 @@ class Advices(NamedTuple):
     def at(self, bar: int) -> Advice:
         return Advice(*(column[bar].item() for column in self))
 
+    def only_where(self, trusted: np.ndarray) -> "Advices":
+        """Elsewhere the advice is to be flat."""
+        return self._replace(enter=self.enter * trusted, keep=self.keep * trusted)
+
 
 def advise(plan: Plan, bars: pd.DataFrame, forecasts: pd.DataFrame) -> Advices:
     """Advice from all the bars (time, end, close) and forecasts so far. A bar without a forecast advises flat."""
@@ -51,17 +55,20 @@ class Outlook:
         self._starts: dict[int, np.ndarray] = {}
 
     def advise(self, plan: Plan) -> Advices:
-        advices = self._unguarded(plan)
-        if plan.policy.min_edge is None:
-            return advices
-        trusted = self._edge(plan, advices) > plan.policy.min_edge
-        return advices._replace(enter=advices.enter * trusted, keep=advices.keep * trusted)
+        signals = self.signals(plan)
+        return signals.only_where(self.trusted(plan, signals))
+
+    def trusted(self, plan: Plan, signals: Advices) -> np.ndarray:
+        """At which bars the record of the plan's signals is good enough to follow them."""
+        least = plan.policy.min_edge
+        return np.full(len(self.close), True) if least is None else self._edge(plan, signals) > least
 
     def edge(self, plan: Plan) -> np.ndarray:
         """The t-statistic of the signal's trailing record after costs; 0 until that holds enough trades."""
-        return self._edge(plan, self._unguarded(plan))
+        return self._edge(plan, self.signals(plan))
 
-    def _unguarded(self, plan: Plan) -> Advices:
+    def signals(self, plan: Plan) -> Advices:
+        """The advice of a policy that never stands aside."""
         policy = plan.policy
         if policy.signal == "likeliest":
             enter = keep = self.likeliest

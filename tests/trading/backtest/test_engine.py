@@ -7,9 +7,9 @@ import pytest
 from benchmarks.backtesting_py import trade_in_backtesting
 from benchmarks.worlds import planted
 from hojae.trading.backtest.account import Account, Trade, equity, step
-from hojae.trading.backtest.baselines import olmar, random_traders, rule_baselines
-from hojae.trading.backtest.engine import held_bars, simulate
-from hojae.trading.backtest.findings import break_even_fee, turnover
+from hojae.trading.backtest.baselines import olmar, rule_baselines
+from hojae.trading.backtest.engine import simulate
+from hojae.trading.backtest.findings import break_even_fee
 from hojae.trading.backtest.tape import make_tape
 from hojae.trading.policy.advice import advise
 from hojae.trading.policy.orders import END, REASONS, Position, terms_of
@@ -85,21 +85,6 @@ def test_at_the_break_even_fee_the_same_decisions_gain_nothing(world):
     fee = break_even_fee(plan, tape, advices)
     assert simulate(plan.changed(fee=fee), tape, advices).equity[-1] == pytest.approx(plan.capital, rel=1e-5)
     assert break_even_fee(plan, tape, advices._replace(enter=-advices.enter, keep=-advices.keep)) is None
-
-
-@pytest.mark.parametrize("plan", [make_plan(min_edge=None), make_plan(**BUSY), make_plan("cbits", spot=True)])
-def test_random_traders_have_our_turnover_and_none_of_our_skill(world, plan):
-    _, bars, forecasts = world
-    tape, advices = make_tape(bars[1:]), advise(plan, bars, forecasts)
-    ours = simulate(plan, tape, advices)
-    traders = list(random_traders(plan, tape, advices, ours))
-    assert len({trader.equity[-1] for trader in traders}) == 1000
-    for trader in traders[:20]:
-        assert sorted(trader.trades["side"]) == sorted(ours.trades["side"])
-        assert turnover(trader, tape) == pytest.approx(turnover(ours, tape))
-        if not plan.policy.stop:
-            assert held_bars(trader, tape)[1].sum() == pytest.approx(held_bars(ours, tape)[1].sum(), rel=0.02)
-    assert np.median([trader.equity[-1] for trader in traders]) < min(plan.capital, ours.equity[-1])
 
 
 def test_olmar_equals_the_papers_update(world):

@@ -90,6 +90,14 @@ def test_a_gain_that_missing_funding_could_take_is_in_doubt(saved):
     assert "Funding" not in hojae.backtest(run, funding=rates(0.0001), **FREE)["verdict"]
 
 
+def test_shorts_in_a_won_market_are_never_a_yes(saved):
+    run = saved(0.4, symbol="KRW-BTC")
+    perpetual, spot = hojae.backtest(run), hojae.backtest(run, spot=True)
+    assert (perpetual["pays"], "It sold short" in perpetual["verdict"]) == ("unproven", True)
+    assert "give --spot" in perpetual["notes"][0]
+    assert (spot["notes"], "It sold short" in spot["verdict"]) == ([], False)
+
+
 def test_missing_funding_is_named_and_never_filled_in(saved):
     run = saved(0.4)
     assert any("Funding is not charged" in note for note in hojae.backtest(run)["notes"])

@@ -51,7 +51,7 @@ def test_a_failed_step_leaves_the_study_as_it_was(market, walked):
     plugin = Plugin(features=lambda bars, news: 1 / 0 if broken else bars.volume)
     study = walked(bars[:1160], plugin=plugin, model="linear")
     broken.append(True)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(InputError, match="ZeroDivisionError"):
         study.extend(bars[1160:])
     broken.clear()
     study.extend(bars[1160:])

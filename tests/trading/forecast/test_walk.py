@@ -68,7 +68,7 @@ def test_figures_agree_with_scikit_learn(market, study):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"start": "2000-01-05"}, "start between 2000-02-03 12:00 and 2000-03-14 08:00"),
+        ({"start": "2000-01-05"}, "start between 2000-01-17 20:00 and 2000-03-14 08:00"),
         ({"start": "2000-03-23"}, "60 after"),
         ({"start": "soon"}, "no date"),
         ({"model": "oracle"}, "choose one of xgboost"),
@@ -83,10 +83,39 @@ def test_an_impossible_study_is_explained(market, study, options, message):
         study("run", market(500, 0.0, 0)[0], **options)
 
 
-def test_a_short_file_is_forecast_and_a_shorter_one_refused(market, study):
-    assert study("run", market(261, 0.0, 0)[0])[0]["bars"] == 60
-    with pytest.raises(InputError, match="there are 259 usable"):
-        study("run", market(260, 0.0, 0)[0])
+def test_a_short_file_is_forecast_with_a_warning(market, study):
+    figures = [study("run", market(bars, 0.0, 0)[0])[0] for bars in (161, 260, 261)]
+    assert [own["bars"] for own in figures] == [60, 159, 60]
+    assert any(note.startswith("Only 60 forecasts") for note in figures[0]["notes"])
+
+
+@pytest.mark.parametrize(
+    ("hours", "period", "message"),
+    [
+        (199, None, "more than 160 bars of 4h, and 199 of 1h make 49; give --period 1h, or export a longer"),
+        (3, None, "3 of 1h make 0; export a longer"),
+        (160, "1h", "of 1h, and there are 160; export a longer"),
+    ],
+)
+def test_too_short_a_file_is_told_what_would_do(market, study, hours, period, message):
+    with pytest.raises(InputError, match=message):
+        study("run", market(50, 0.0, 0)[0][:hours], period=period)
+
+
+def test_a_bar_that_is_still_running_is_left_out(market, walked):
+    days = pd.date_range(end=pd.Timestamp.now("UTC").floor("s") - pd.Timedelta("12h"), periods=200, freq="D")
+    study = walked(market(50, 0.0, 0)[0].assign(time=days), model="linear")
+    assert study.forecasts.time.iloc[-1] == days[-1]
+
+
+def test_inputs_that_cover_little_and_lopsided_labels_are_noted(market, study):
+    bars, news = market(400, 0.0, 0)
+    extra = news.loc[:299, ["known_at"]].assign(rate=1.0)
+    notes = " ".join(study("run", bars, news[390:], extra=extra, model="linear", barrier=0.05)[0]["notes"])
+    assert "had gone stale: rate 83." in notes
+    assert "For 190 of the 200 forecasts the news feed" in notes
+    assert "no model learned from it" in notes
+    assert "labels are hold, so accuracy says little; try a lower --barrier" in notes
 
 
 def test_another_period_scales_the_barrier(market, walked):
