@@ -61,12 +61,12 @@ def test_a_change_of_period_is_refused():
 
 
 @pytest.mark.parametrize("hours", [[0], range(13, 20)])
-def test_nights_weekends_and_holidays_are_no_gaps_but_a_missing_fortnight_is(hours):
+def test_nights_weekends_and_holidays_are_no_gaps_but_a_missing_month_is(hours):
     step = "1D" if len(hours) == 1 else "1h"
     bars, period = rising(step, pd.Timedelta("200D") // pd.Timedelta(step)), max(pd.Timedelta(step), PERIOD)
     day = bars.time.dt.strftime("%m-%d")
     is_open = (bars.time.dt.day_of_week < 5) & bars.time.dt.hour.isin(hours) & ~day.isin(["03-29", "04-01"])
-    merged = merge(bars[is_open & ~day.between("05-01", "05-14")].reset_index(drop=True), period)
+    merged = merge(bars[is_open & ~day.str.startswith("05")].reset_index(drop=True), period)
     outcomes = next_outcomes(merged, 0.0075, period)
     unknown = merged.time[(outcomes.outcome == UNKNOWN) & (merged.time > "2024-01-21")]
     assert unknown.dt.strftime("%m-%d").tolist() == ["04-30", "07-18"]
