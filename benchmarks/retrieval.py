@@ -17,8 +17,8 @@ import pandas as pd
 import hojae
 from benchmarks.harness import apart, data, peer_python, seconds
 from hojae.retrieval.index import Index, ticks
-from hojae.retrieval.news import unit
 from hojae.retrieval.settings import TS2VecSettings
+from hojae.retrieval.vectors import unit
 from hojae.retrieval.windows import chart_windows
 
 WINDOW, LONG, LOOKBACK, VOTERS = 6, 1_000, 200, 30

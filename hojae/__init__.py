@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
     from hojae.feeds.download import download as download
-    from hojae.finetune.train import finetune_classifier as finetune_classifier
     from hojae.hub.publish import publish as publish
     from hojae.pretrain.tokenizer.run import train_tokenizer as train_tokenizer
     from hojae.pretrain.train import pretrain_encoder as pretrain_encoder
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from hojae.workflows.demo import demo as demo
     from hojae.workflows.distillation import distill as distill
     from hojae.workflows.evaluation import evaluate as evaluate
+    from hojae.workflows.finetuning import finetune_classifier as finetune_classifier
     from hojae.workflows.forecasting import forecast as forecast
     from hojae.workflows.retrieval import index_news as index_news
     from hojae.workflows.retrieval import match as match
@@ -62,7 +62,7 @@ _MODULES = {
     "download": "feeds.download",
     "evaluate": "workflows.evaluation",
     "execute": "trading.execution.run",
-    "finetune_classifier": "finetune.train",
+    "finetune_classifier": "workflows.finetuning",
     "flatten": "workflows.trade",
     "forecast": "workflows.forecasting",
     "index_news": "workflows.retrieval",

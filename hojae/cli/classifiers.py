@@ -22,7 +22,7 @@ TextsInBatch = Annotated[int, Option(help="Texts in a batch, on each process.")]
 def finetune(
     files: Annotated[list[Path], Argument(help="Tables with a title and a label.")],
     out: Annotated[Path, Option(help="The folder for the classifier.")],
-    base: Annotated[str, Option(help="An encoder's folder or hub id.")] = DEFAULT_BASE,
+    base: Annotated[str, Option(help="An encoder's folder or hub id, or `default` for that model.")] = DEFAULT_BASE,
     labels: Labels = None,
     config: Config = None,
     epochs: Annotated[int | None, Option(help="The most passes.  [default: 4, or more for few rows]")] = None,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hojae
-from hojae.cli.score import Model
+from hojae.cli.score import Model, ModelLabels
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.data.text import one_line
 from hojae.hub.flags import PushToHub
@@ -49,22 +49,8 @@ def tune(
     \b
     Example: hojae tune news.csv --until 2024-01-01 --out embedder
     """
-    figures = hojae.tune_embedder(
-        news,
-        out,
-        base=base,
-        until=until,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        batch_size=batch_size,
-        token_limit=token_limit,
-        precision=precision,
-        threads=threads,
-        seed=seed,
-        tz=tz,
-        push_to_hub=push_to_hub,
-    )
-    show(figures, as_json)
+    options = {name: value for name, value in locals().items() if name != "as_json"}
+    show(hojae.tune_embedder(**options), as_json)
 
 
 @commands.command()
@@ -155,6 +141,7 @@ def serve(
     index: Annotated[Path | None, Option(help=f"{_INDEX} Without it, headlines are only scored.")] = None,
     bars: Annotated[Path | None, Option(help="A table of bars, for candles and similar charts.")] = None,
     model: Model = None,
+    model_labels: ModelLabels = None,
     embedder: Embedder = None,
     ranker: Ranker = RetrievalSettings.ranker,
     fit_until: Annotated[
@@ -175,25 +162,10 @@ def serve(
     \b
     Example: hojae serve --index index --bars btc-1h.csv
     """
+    options = {name: value for name, value in locals().items() if name != "as_json"}
 
     def ready(url: str) -> None:
         show({"url": url}, as_json)
         sys.stdout.flush()
 
-    hojae.serve(
-        index=index,
-        bars=bars,
-        model=model,
-        embedder=embedder,
-        ranker=ranker,
-        fit_until=fit_until,
-        window=window,
-        period=period,
-        barrier=barrier,
-        charts=charts,
-        symbol=symbol,
-        tz=tz,
-        host=host,
-        port=port,
-        ready=ready,
-    )
+    hojae.serve(ready=ready, **options)

@@ -1,6 +1,7 @@
 """`hojae score`."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +37,8 @@ def score(
     """
     if bool(texts) == bool(file):
         raise InputError("give either texts or --file")
+    if texts and (named := next(filter(_names_a_file, texts), None)):
+        raise InputError(f"{named} is a file, and its name is no headline; write --file {named}")
     if texts and not out:  # neither pandas nor a GPU is worth waking for a few texts
         from hojae.inference.explain import strongest
 
@@ -57,6 +60,10 @@ def score(
         show(hojae.score_file(source, out, **options), as_json)
     else:
         show_scores((row for block in ScoredRows(source, **options) for row in to_records(block)), as_json)
+
+
+def _names_a_file(text: str) -> bool:
+    return bool(Path(text).suffix) and os.path.isfile(text)  # noqa: PTH113 (Path's raises on a long text)
 
 
 def show_scores(rows: Iterable[Mapping[str, Any]], as_json: bool) -> None:

@@ -7,3 +7,8 @@ MOST_SHEET_CELLS = 2**26  # a sheet is held as a full rectangle, however few of 
 # An archive or workbook may grow to this many times its size, or to ALWAYS_UNPACKED bytes if that is more.
 LARGEST_EXPANSION = 200
 ALWAYS_UNPACKED = 2**28
+
+SCORED_CHARACTERS = 1_000_000  # of a title or a body; what follows is not looked at
+SEARCHED_CHARACTERS = 4_000  # of a news item or a query; what follows is neither embedded nor indexed
+MOST_RESULTS = 1_000  # of a search or a match
+LARGEST_REQUEST, MOST_REQUEST_TEXTS, MOST_REQUEST_RESULTS = 2**20, 256, 100  # to the HTTP API; the first is in bytes

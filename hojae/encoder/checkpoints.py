@@ -51,7 +51,7 @@ class Checkpoint(NamedTuple):
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -71,7 +71,7 @@ def load_classifier(folder: Path, **changes: Any) -> Checkpoint:
 def load(folder: Path, auto_class: Any, **changes: Any) -> Checkpoint:
     local = {"local_files_only": True, "trust_remote_code": False}
     try:
-        with _quietly():
+        with quietly():
             tokenizer = AutoTokenizer.from_pretrained(folder, **local)
             model, loaded = auto_class.from_pretrained(
                 folder,
@@ -100,7 +100,7 @@ def load(folder: Path, auto_class: Any, **changes: Any) -> Checkpoint:
 def save(folder: Path, model: PreTrainedModel, tokenizer: Any, halved: bool = False) -> None:
     """`halved` weights are stored in fp16, and transformers still loads them as fp32."""
     weights = {name: tensor.half() for name, tensor in model.state_dict().items()} if halved else None
-    with _quietly():
+    with quietly():
         model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
     write_json(folder / _PROBES, {text: tokenizer(text)["input_ids"] for text in _PROBE_TEXTS})

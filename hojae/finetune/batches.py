@@ -24,14 +24,8 @@ class Texts:
         return [self._batch(by_length[start : start + self._size]) for start in range(0, len(by_length), self._size)]
 
     def endless(self, seed: int) -> Callable[[int], Batch]:
-        """A function from a batch's number, counted through all epochs, to that batch."""
-        per_epoch = -(-len(self._ids) // self._size)
-
-        @lru_cache(1)
-        def epoch(number: int) -> list[np.ndarray]:
-            return np.array_split(np.random.default_rng([seed, number]).permutation(len(self._ids)), per_epoch)
-
-        return lambda number: self._batch(epoch(number // per_epoch)[number % per_epoch])
+        places = shuffled_batches(len(self._ids), self._size, seed)
+        return lambda number: self._batch(places(number))
 
     def _batch(self, chosen: np.ndarray) -> Batch:
         lengths = [len(self._ids[text]) for text in chosen]
@@ -46,6 +40,17 @@ class Texts:
         )
         firsts = ((inputs.positions == 0) & (inputs.texts >= 0)).flatten().nonzero()[:, 0]
         return Batch(inputs, firsts, torch.from_numpy(self._targets[laid]), sum(lengths))
+
+
+def shuffled_batches(count: int, size: int, seed: int) -> Callable[[int], np.ndarray]:
+    """A function from a batch's number, counted through all epochs, to the places of its items among `count`."""
+    per_epoch = -(-count // size)
+
+    @lru_cache(1)
+    def epoch(number: int) -> list[np.ndarray]:
+        return np.array_split(np.random.default_rng([seed, number]).permutation(count), per_epoch)
+
+    return lambda number: epoch(number // per_epoch)[number % per_epoch]
 
 
 def _cheapest_width(lengths: list[int]) -> int:

@@ -1,6 +1,7 @@
 """Labelled files as one table, and the part of it that is held out."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -27,7 +28,7 @@ class Examples:
     counts: dict[str, dict[str, int]]  # of each label in each file, for the card
 
     @classmethod
-    def read(cls, files: list[Source], tz: str | None, labels: LabelMap | None) -> Self:
+    def read(cls, files: Sequence[Source], tz: str | None = None, labels: LabelMap | None = None) -> Self:
         if not files:
             raise InputError("there is nothing to train on; give a file of labelled text")
         tables = [read_labelled(file, tz, labels) for file in files]

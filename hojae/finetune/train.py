@@ -1,9 +1,8 @@
-"""From labelled files to a stock transformers classifier."""
+"""From labelled examples to a stock transformers classifier."""
 
 import hashlib
 import math
 import shutil
-from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,9 +12,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hojae.data.formats import Source, as_list
-from hojae.data.labels import LABELS, LabelMap
-from hojae.data.storage import PathLike, as_path, check_replaceable, new_folder
+from hojae.data.labels import LABELS
+from hojae.data.storage import PathLike, new_folder
 from hojae.encoder.checkpoints import Checkpoint, save
 from hojae.encoder.heads import Classes
 from hojae.finetune.base import freeze, load_base
@@ -23,7 +21,7 @@ from hojae.finetune.batches import Texts
 from hojae.finetune.calibration import favour_neutral
 from hojae.finetune.examples import Examples, class_weights, held_out
 from hojae.finetune.overlap import record, text_hashes, trained_on
-from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
+from hojae.finetune.settings import FinetuneSettings
 from hojae.finetune.stopping import Validation
 from hojae.hub.cards import Provenance, describe, public_name
 from hojae.hub.download import model_folder
@@ -39,27 +37,15 @@ _RATE_BY_WIDTH = (128, 256, 384, 768, 1024), (5e-4, 2e-4, 1e-4, 5e-5, 2e-5)  # w
 _LEAST_LIMIT = 64  # tokens
 
 
-def finetune_classifier(
-    files: Source | Sequence[Source],
-    out: PathLike,
-    *,
-    base: PathLike = DEFAULT_BASE,
-    labels: LabelMap | None = None,
-    tz: str | None = None,
+def train_classifier(
+    examples: Examples,
+    out: Path,
+    base: PathLike,
+    settings: FinetuneSettings,
     restart: bool = False,
     push_to_hub: str | None = None,
-    **options: Any,
 ) -> dict[str, Any]:
-    """Train `base`, a folder or a hub id, on the files; save it to `out` and return the figures. A stopped run goes on.
-
-    `options` are the fields of `FinetuneSettings`: epochs, learning_rate and so on.
-    `labels` says what the files' own labels mean, if they are numbers: {0: "neutral", 1: "bullish", 2: "bearish"}.
-    `push_to_hub` names a private hub repository for the result.
-    """
-    settings, out = FinetuneSettings(**options), as_path(out)
-    examples = Examples.read(as_list(files), tz, labels)
     is_held_out = held_out(examples.rows, settings.validation, settings.seed)
-    check_replaceable(out, "classifier")
     loop = Loop(settings)
     if push_to_hub is not None and loop.is_main:
         check_can_publish(push_to_hub)
@@ -78,13 +64,9 @@ def finetune_classifier(
                 shutil.copy(work / METRICS, folder)
                 save(folder, checkpoint.model, checkpoint.tokenizer)
                 record(folder, trained_on(source) | set(text_hashes(examples.rows)))
-                summary = f"`{public_name(base)}`, fine-tuned to tell crypto news as bullish, bearish or neutral."
-                if examples.provenance.hindsight:
-                    summary += " It learned from hojae's starter set: invented news, model-written and model-labelled."
-                provenance, data = examples.provenance | Provenance.of(source), examples.counts
-                describe(
-                    folder, "classifier", summary, provenance, asdict(settings), figures, data=data, base_model=base
-                )
+                provenance = examples.provenance | Provenance.of(source)
+                facts = _summary(base, provenance), provenance, asdict(settings), figures
+                describe(folder, "classifier", *facts, data=examples.counts, base_model=base)
     loop.accelerator.wait_for_everyone()
     return figures | push_trained(out, push_to_hub) if push_to_hub is not None and loop.is_main else figures
 
@@ -130,6 +112,13 @@ def _train(
         "processes": loop.processes,
         "seconds": last.seconds,
     }
+
+
+def _summary(base: PathLike, provenance: Provenance) -> str:
+    summary = f"`{public_name(base)}`, fine-tuned to tell crypto news as bullish, bearish or neutral."
+    if provenance.hindsight:
+        summary += " It learned from hojae's starter set: invented news, model-written and model-labelled."
+    return summary
 
 
 def _hash(rows: pd.DataFrame) -> str:

@@ -1,1 +1,1 @@
-"""Scoring. A model that has been used before runs without importing torch."""
+"""Running classifiers and embedders. A model that has been used before runs without importing torch."""

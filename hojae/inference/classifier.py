@@ -1,31 +1,30 @@
 """Any three-class transformers folder, scored by the fastest path that proves right on this machine."""
 
 import hashlib
-import shutil
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
 
-from hojae.data.cache import sole_writer
-from hojae.data.errors import InputError, check_choice
+from hojae.data.errors import InputError
 from hojae.data.labels import EXAMPLE_MAP, LABELS, LabelMap, label_order
 from hojae.data.storage import PathLike
 from hojae.data.terminal import progress
 from hojae.hub.cards import Provenance
 from hojae.hub.download import model_folder
-from hojae.inference.prepared import place_of, prepare, prepared_before
-from hojae.inference.probes import agreement
-from hojae.inference.runtime import Runtime, Tokens, open_runtime, probabilities_of
-from hojae.inference.texts import Pair, Reader
+from hojae.inference.prepared import Prepared
+from hojae.inference.runtime import Advance, Runtime, Tokens, outputs_of
+from hojae.inference.task import Task
+from hojae.inference.texts import TEXTS_AT_ONCE, WORTH_A_BAR, Pair, Reader
 
-DEVICES = ("auto", "cpu", "cuda")
-_TEXTS_AT_ONCE = 8_192
-_WORTH_A_BAR = 1_000  # texts
+if TYPE_CHECKING:
+    from hojae.inference.stock import Stock
+
+_SURE = 0.6  # under this, a probability is steep in its logit: rounding moves it furthest, and can turn its label
+# The aim is 0.03. The worst of thousands of real texts is some times worse than the worst of the probes, above all
+# where unsure scores are not taken again.
+_TOLERANCES = {"bf16": 0.005, "mixed": 0.015, "fp16": 0.015, "fp32": 0.005}
 
 
 class Reading(NamedTuple):
@@ -38,16 +37,12 @@ class Reading(NamedTuple):
 
 class Classifier:
     def __init__(self, model: PathLike, labels: LabelMap | None = None, device: str = "auto") -> None:
-        self.device = _choose(device)
-        self.folder = source = model_folder(model).resolve()
-        self.provenance = Provenance.of(source)
-        folder = place_of(source, self.device)
-        with sole_writer(folder):
-            facts = prepared_before(source, folder)
-            if not (facts and self._open(folder, facts)):
-                facts = prepare(source, str(model), folder, self.device)
-                if not self._open(folder, facts):
-                    raise InputError(f"{model} scores the same text differently each time; choose another")
+        self.folder = model_folder(model).resolve()
+        self.label_map = labels
+        self.provenance = Provenance.of(self.folder)
+        self.prepared = Prepared(SCORING, self.folder, str(model), device)
+        facts, self.device = self.prepared.facts, self.prepared.device
+        self.reader = Reader(self.prepared.tokenizer, facts["reads_bodies"])
         self.precision: str = facts["precision"]
         self.agreement: dict[str, float] = facts["agreement"]  # with the stock fp32 model, on the probes
         self.label_map = labels
@@ -55,46 +50,45 @@ class Classifier:
         self.content_hash: str = facts["content_hash"]
         if labels is not None:  # the same weights under another map are another model
             self.content_hash = hashlib.sha256(f"{self.content_hash} {self._order}".encode()).hexdigest()
-        self._one_caller = threading.Lock()
+
+    def follows(self, labels: LabelMap) -> bool:
+        """Whether it reads its outputs as that map would."""
+        return label_order(self.prepared.facts["labels"], labels) == self._order
 
     def read(self, pairs: Sequence[Pair], show: bool = True) -> Reading:
         rows: dict[Pair, int] = {}  # feeds repeat themselves, and each text is scored once
         row_of_each = [rows.setdefault(pair, len(rows)) for pair in pairs]
         distinct = list(rows)
-        probabilities, flags = np.empty((len(rows), len(LABELS))), np.empty((len(rows), 2), bool)
-        with progress("Scoring", len(rows), show=show and len(rows) > _WORTH_A_BAR) as advance:
-            for start in range(0, len(rows), _TEXTS_AT_ONCE):
-                texts = self.reader.read(distinct[start : start + _TEXTS_AT_ONCE])
-                tokens = [Tokens.of(text.encoding) if text.title else None for text in texts]
-                with self._one_caller:
-                    found = probabilities_of(self._runtime, tokens, advance)
-                probabilities[start : start + len(texts)] = found[:, self._order]
-                flags[start : start + len(texts)] = [(text.shortened, self.reader.misses(text)) for text in texts]
+        probabilities, flags = np.full((len(rows), len(LABELS)), np.nan), np.zeros((len(rows), 2), bool)
+        with progress("Scoring", len(rows), show=show and len(rows) > WORTH_A_BAR) as advance:
+            for start in range(0, len(rows), TEXTS_AT_ONCE):
+                read = self.reader.read(distinct[start : start + TEXTS_AT_ONCE])
+                texts = {row: text for row, text in enumerate(read, start) if text.title}
+                advance(len(read) - len(texts))
+                if texts:
+                    tokens = [Tokens.of(text.encoding) for text in texts.values()]
+                    probabilities[list(texts)] = self.prepared.run(tokens, advance)[:, self._order]
+                    flags[list(texts)] = [(text.shortened, self.reader.misses(text)) for text in texts.values()]
         return Reading(probabilities[row_of_each], *flags[row_of_each].T)
 
-    def _open(self, folder: Path, facts: dict[str, Any]) -> bool:
-        """Whether what was prepared still gives the stock model's scores."""
 
-        def check() -> bool:
-            self._runtime: Runtime = open_runtime(self.folder, folder, facts)
-            ours = probabilities_of(self._runtime, [Tokens(*facts["probe"])])
-            return bool(agreement(ours, np.array([facts["expected"]]), facts["precision"])["passed"])
-
-        with ThreadPoolExecutor(1) as pool:  # a large vocabulary takes as long to load as its network
-            checked = pool.submit(check)
-            self.reader = Reader(Tokenizer.from_file(str(folder / "tokenizer.json")), facts["reads_bodies"])
-            return checked.result()
+def probabilities_of(runtime: Runtime, texts: Sequence[Tokens], advance: Advance | None = None) -> np.ndarray:
+    """In the model's own label order."""
+    logits = outputs_of(runtime, texts, advance).astype(float)
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    probabilities = odds / odds.sum(1, keepdims=True)
+    if runtime.careful and (unsure := np.flatnonzero(probabilities.max(1) < _SURE).tolist()):
+        probabilities[unsure] = probabilities_of(runtime.careful, [texts[place] for place in unsure])
+    return probabilities
 
 
-def _choose(device: str) -> str:
-    check_choice("device", device, DEVICES)
-    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):  # and torch is not imported
-        return "cpu"
-    import torch
+def _load(folder: Path, name: str, attention: str | None) -> "Stock":
+    from hojae.inference.stock import StockClassifier
 
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device; leave the device at auto")
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    return StockClassifier(folder, name, attention)
+
+
+SCORING = Task("classifier", _load, probabilities_of, _TOLERANCES)
 
 
 def _order_of(names: list[str], labels: LabelMap | None, model: str) -> list[int]:

@@ -1,9 +1,7 @@
-"""A classifier's first use: find the fastest way to run it that agrees with the stock model on this machine."""
+"""A model's first use: find the fastest way to run it that agrees with the stock model on this machine."""
 
-import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,79 +9,61 @@ import numpy as np
 import torch
 
 from hojae.data.errors import InputError
-from hojae.data.labels import LABELS
 from hojae.data.terminal import say
-from hojae.encoder.checkpoints import Checkpoint, load_classifier
-from hojae.encoder.forward import can_pack
-from hojae.inference.compiled import NETWORK, Compiled, has_bf16
+from hojae.encoder.checkpoints import quietly
+from hojae.inference.compiled import NETWORK, Compiled, has_bf16, openvino
 from hojae.inference.eager import Eager
-from hojae.inference.probes import PROBES, agreement
-from hojae.inference.runtime import Runtime, Tokens, probabilities_of
-from hojae.inference.texts import Reader
+from hojae.inference.runtime import Runtime
+from hojae.inference.stock import Stock
+from hojae.inference.task import Task
 
 _TRIED_ALONE = 20  # probes
+_CANNOT_RUN = RuntimeError, openvino.frontend.OpConversionFailure, openvino.frontend.OpValidationFailure
 
 
-def export(source: Path, name: str, folder: Path, device: str) -> dict[str, Any]:
+def export(task: Task, source: Path, name: str, folder: Path, device: str) -> dict[str, Any]:
     """Write the tokenizer and the network into `folder`, and return how to run them."""
-    checkpoint = load_classifier(source, attn_implementation="eager" if device == "cpu" else None)
-    config = checkpoint.model.config
-    if checkpoint.new_weights:
-        raise InputError(f"{name} has no trained classifier; make one with `hojae finetune FILE --base {name}`")
-    if config.num_labels != len(LABELS):
-        raise InputError(f"{name} has {config.num_labels} labels, and hojae needs {', '.join(LABELS)}; choose another")
-    reader = Reader(checkpoint.plain_tokenizer(), getattr(config, "reads_bodies", True))
-    reader.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-
-    probes = [Tokens.of(text.encoding) for text in reader.read(PROBES)]
-    expected = probabilities_of(Eager(checkpoint, "cpu", "fp32"), probes)
+    stock = task.load(source, name, "eager" if device == "cpu" else None)
+    stock.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    expected = task.results(Eager(stock, "cpu", "fp32"), stock.probes, None)
     if not np.isfinite(expected).all():
-        raise InputError(f"{name} gives scores that are not numbers; its weights are damaged")
+        raise InputError(f"{name} gives results that are not numbers; its weights are damaged")
     surest = int(expected.max(1).argmax())  # every later load runs this one again
-    facts = {
-        "labels": [str(label) for _, label in sorted(config.id2label.items())],
-        "reads_bodies": reader.reads_bodies,
-        "probe": probes[surest],
-        "expected": expected[surest].tolist(),
-        "spreads": False,
-    }
-    with suppress(RuntimeError):  # what torch's exporter and OpenVINO raise for a network that they cannot take
-        for backend, precision, runtime in _fast_paths(checkpoint, folder, device, probes[-1]):
-            ours = probabilities_of(runtime, probes)
-            if (found := agreement(ours, expected, precision))["passed"]:
-                alone = [probabilities_of(runtime, [probe])[0] for probe in probes[:_TRIED_ALONE]]
-                facts["spreads"] = np.array_equal(alone, ours[:_TRIED_ALONE])  # only if that changes no score
-                return facts | {"backend": backend, "precision": precision, "agreement": found}
+    facts = stock.facts | {"probe": stock.probes[surest], "expected": expected[surest].tolist()}
+    try:
+        for backend, precision, runtime in _fast_paths(task, stock, folder, device):
+            ours = task.results(runtime, stock.probes, None)
+            if (found := task.agreement(ours, expected, precision))["passed"]:
+                spreads = backend == "openvino" and _can_spread(task, stock, Compiled(folder, precision), ours)
+                return facts | {"backend": backend, "precision": precision, "spreads": spreads, "agreement": found}
+    except torch.OutOfMemoryError:  # which passes, and so must not be remembered
+        raise InputError(f"the GPU has no room for {name}; free it, or hide it with CUDA_VISIBLE_DEVICES=") from None
+    except _CANNOT_RUN:
+        pass
     say(f"{name} has no fast path here, and will run as it is in torch")
-    return facts | {"backend": "cpu", "precision": "fp32", "agreement": agreement(expected, expected, "fp32")}
+    return facts | {"backend": "cpu", "precision": "fp32", "agreement": task.agreement(expected, expected, "fp32")}
 
 
-def _fast_paths(
-    checkpoint: Checkpoint, folder: Path, device: str, example: Tokens
-) -> Iterator[tuple[str, str, Runtime]]:
+def _fast_paths(task: Task, stock: Stock, folder: Path, device: str) -> Iterator[tuple[str, str, Runtime]]:
+    stock.trim()
     if device == "cuda":
-        yield from ((device, precision, Eager(checkpoint, device, precision)) for precision in ("fp16", "fp32"))
+        yield from ((device, precision, Eager(stock, device, precision)) for precision in ("fp16", "fp32"))
         return
-    _to_onnx(checkpoint, example, folder / NETWORK)
+    _convert(stock, folder / NETWORK)
     for precision in ("bf16", "mixed", "fp32") if has_bf16() else ("fp32",):
-        yield "openvino", precision, Compiled(folder, precision)
+        if precision in task.tolerances:
+            yield "openvino", precision, Compiled(folder, precision, spreads=False)
 
 
-class _Logits(torch.nn.Module):
-    def __init__(self, model: torch.nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, ids: torch.Tensor, segments: torch.Tensor | None = None) -> torch.Tensor:
-        return self.model(input_ids=ids, **({} if segments is None else {"token_type_ids": segments})).logits
+def _can_spread(task: Task, stock: Stock, spread: Runtime, together: np.ndarray) -> bool:
+    """Only if that changes no result."""
+    alone = [task.results(spread, [probe], None)[0] for probe in stock.probes[:_TRIED_ALONE]]
+    return np.array_equal(alone, together[:_TRIED_ALONE])
 
 
-def _to_onnx(checkpoint: Checkpoint, example: Tokens, path: Path) -> None:
-    if can_pack(checkpoint.model.config):  # the head reads the first token alone, so the last layer skips the rest
-        last = checkpoint.model.base_model.encoder.layer[-1].attention.output
-        last.register_forward_pre_hook(lambda _, inputs: tuple(states[:, :1] for states in inputs))
-    inputs = tuple(torch.tensor([row, row]) for row in example[: 1 + checkpoint.uses_segments])
-    any_size = [{0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}] * len(inputs)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(_Logits(checkpoint.model).eval(), inputs, path, dynamic_shapes=any_size, verbose=False)
+def _convert(stock: Stock, path: Path) -> None:
+    longest = max(stock.probes, key=lambda probe: len(probe.ids))  # on which a model takes no short cut
+    inputs = tuple(torch.tensor([row, row]) for row in longest[: 1 + stock.uses_segments])
+    with warnings.catch_warnings(action="ignore"), quietly(), torch.no_grad():
+        network = openvino.convert_model(stock, example_input=inputs, input=[[-1, -1]] * len(inputs))
+    openvino.save_model(network, path, compress_to_fp16=False)

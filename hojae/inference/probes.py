@@ -2,8 +2,6 @@
 
 from itertools import permutations
 
-import numpy as np
-
 _PHRASES = (
     "비트코인 오를까 내릴까",
     "ETF 순유입 줄었지만 사흘째 플러스",
@@ -27,12 +25,3 @@ PROBES = [
     *((phrase, "") for phrase in _PHRASES),
     *((one, other) if one < other else (f"{one}…{other}", "") for one, other in permutations(_PHRASES, 2)),
 ]
-# The promise is 0.03. The worst of thousands of real texts is some times worse than the worst of these, above all where
-# unsure scores are not taken again.
-_TOLERANCE, _MIXED_TOLERANCE = 0.005, 0.015
-
-
-def agreement(ours: np.ndarray, stock: np.ndarray, precision: str) -> dict[str, float | bool]:
-    gap = float(np.nan_to_num(np.abs(ours - stock), nan=1).max())
-    passed = gap <= (_MIXED_TOLERANCE if precision == "mixed" else _TOLERANCE)
-    return {"largest_gap": gap, "labels_equal": float((ours.argmax(1) == stock.argmax(1)).mean()), "passed": passed}

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from tokenizers import Encoding, Tokenizer
 
+from hojae.data.limits import SCORED_CHARACTERS
 from hojae.data.text import one_line, tidy
 
 Pair = tuple[str, str]  # a title and a body
 TOP_SENTENCES = 5
-LONGEST = 1_000_000  # characters; what follows is not looked at
+TEXTS_AT_ONCE, WORTH_A_BAR = 4_096, 1_000
 _MOST_UNKNOWN = 0.2  # of a text's characters
 _UNKNOWN = ("[UNK]", "<unk>")
-_CHARACTERS_PER_TOKEN = 12  # more than any tokenizer manages, so longer text need not be tokenised to know it is long
+CHARACTERS_PER_TOKEN = 12  # more than any tokenizer manages, so longer text need not be tokenised to know it is long
 
 # Korean often drops the space after a full stop, so 다. and 요. end a sentence anyway. 3.5% and "…다"고 do not.
 _SENTENCE_END = re.compile(
@@ -37,12 +38,12 @@ class Reader:
     def __init__(self, tokenizer: Tokenizer, reads_bodies: bool = True) -> None:
         self.tokenizer, self.reads_bodies = tokenizer, reads_bodies
         self.limit: int = (tokenizer.truncation or {})["max_length"]
-        self._longest = self.limit * _CHARACTERS_PER_TOKEN
+        self._longest = self.limit * CHARACTERS_PER_TOKEN
         self._unknown = set(map(tokenizer.token_to_id, _UNKNOWN))
 
     def read(self, pairs: Sequence[Pair]) -> list[Text]:
         """As in CBITS, a text that does not fit becomes its title and the sentences most like that."""
-        tidied = [self._tidy(title[:LONGEST], body[:LONGEST]) for title, body in pairs]
+        tidied = [self._tidy(title[:SCORED_CHARACTERS], body[:SCORED_CHARACTERS]) for title, body in pairs]
         texts = self._encode([pair if sum(map(len, pair)) <= self._longest else ("", "") for pair in tidied], False)
         long = [
             place
@@ -99,6 +100,10 @@ class Reader:
 
     def _length(self, text: str) -> int:
         return len(self.tokenizer.encode(text, add_special_tokens=False))
+
+
+def is_blank(pair: Pair) -> bool:
+    return not any(tidy(text[:SCORED_CHARACTERS]) for text in pair)
 
 
 def sentences(text: str) -> list[str]:

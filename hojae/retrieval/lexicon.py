@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
+from hojae.data.limits import SEARCHED_CHARACTERS
+
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
-_LONGEST = 4_000  # characters of a text
 
 # The kinds of term, and what each is worth; fitted so that titles of 2021 find their bodies, and rounded.
 _WORD, _NUMBER = 0, 1  # whole
@@ -67,7 +68,7 @@ class Lexicon(NamedTuple):
 
 
 def _entries(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    cut = pc.utf8_slice_codeunits(pa.array(texts.tolist()), 0, _LONGEST)
+    cut = pc.utf8_slice_codeunits(pa.array(texts.tolist()), 0, SEARCHED_CHARACTERS)
     words = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(cut, "NFKC")), r"[^\pL\pN]+", " ").to_pylist()
     lengths = np.array([len(text) for text in words], np.int32)
     return _split(np.frombuffer("".join(words).encode("utf-32-le"), "<i4"), lengths), lengths

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hojae.retrieval.index import Index, ticks
+from hojae.retrieval.vectors import unit
 
 
 class News:
@@ -35,10 +36,6 @@ class News:
             if first < stop:
                 sums[bar] = self.index.vectors[first:stop].sum(0)
         return unit(sums)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 def _in_order(known_at: pd.Series, embeddings: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:

@@ -10,8 +10,9 @@ import pandas as pd
 
 from hojae.data.errors import InputError
 from hojae.retrieval.index import NEVER, Index, ticks
-from hojae.retrieval.news import News, unit
+from hojae.retrieval.news import News
 from hojae.retrieval.settings import RetrievalSettings, TS2VecSettings
+from hojae.retrieval.vectors import unit
 from hojae.retrieval.windows import CHANNELS, chart_windows
 
 State = dict[str, np.ndarray]  # all that was fitted

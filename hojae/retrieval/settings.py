@@ -10,7 +10,6 @@ RANKERS = ("random", "euclidean", "ts2vec", "multimodal", "fused")
 NEWS_RANKERS = ("multimodal", "fused")
 FITTED_RANKERS = ("ts2vec", *NEWS_RANKERS)
 SEARCH_MODES = ("hybrid", "dense", "lexical")
-MOST_RESULTS = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError, check_choice, check_range
+from hojae.data.limits import MOST_RESULTS
 from hojae.data.storage import PathLike, as_path, check_intact, write_manifest
 from hojae.data.text import one_line
 from hojae.hub.cards import Provenance
@@ -16,7 +17,7 @@ from hojae.retrieval.index import NEVER, Index, ticks
 from hojae.retrieval.kernels import GRID
 from hojae.retrieval.lexicon import Lexicon
 from hojae.retrieval.news import News
-from hojae.retrieval.settings import MOST_RESULTS, SEARCH_MODES
+from hojae.retrieval.settings import SEARCH_MODES
 
 if TYPE_CHECKING:
     from hojae.retrieval.embedder import Embedder

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,16 +15,17 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hojae import __version__
 from hojae.data.errors import InputError
+from hojae.data.limits import LARGEST_REQUEST
 from hojae.data.text import one_line
 from hojae.data.times import parse_moment
 from hojae.data.writers import to_records
+from hojae.inference.texts import Pair, is_blank
 from hojae.retrieval.stories import Stories
 from hojae.web import schema
 from hojae.web.batcher import Batcher
 from hojae.workflows.market import Market
-from hojae.workflows.sentiment import Sentiment
+from hojae.workflows.sentiment import Score, Sentiment
 
-LARGEST_REQUEST = 2**18  # bytes
 _PAGE = Path(__file__).with_name("page")
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 
@@ -42,7 +44,7 @@ def new_app(sentiment: Sentiment, stories: Stories | None, market: Market | None
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
     app.mount("/page", StaticFiles(directory=_PAGE))
-    scorer = Batcher(lambda texts: to_records(sentiment.score(*zip(*texts, strict=True))))
+    scorer = Batcher(partial(_scores, sentiment))
     embedder = Batcher(stories.embed_queries) if stories else None
 
     @app.get("/", include_in_schema=False)
@@ -61,7 +63,7 @@ def new_app(sentiment: Sentiment, stories: Stories | None, market: Market | None
         if len(bodies) != len(texts.titles):
             raise InputError(f"there are {len(texts.titles)} titles and {len(bodies)} bodies; give one body for each")
         pairs = list(zip(texts.titles, bodies, strict=True))
-        if not all(one_line(title + body) for title, body in pairs):
+        if any(map(is_blank, pairs)):  # found now, or it would fail the requests that share its batch
             raise InputError("a text is empty; give a headline or a body")
         return {"scores": await scorer(pairs)}
 
@@ -87,6 +89,14 @@ def new_app(sentiment: Sentiment, stories: Stories | None, market: Market | None
         return market.match(None if asked.at is None else parse_moment("at", asked.at), asked.k, with_candles=True)
 
     return app
+
+
+def _scores(sentiment: Sentiment, pairs: list[Pair]) -> list[dict[str, Any]]:
+    reading = sentiment.classifier.read(pairs, show=False)
+    return [
+        Score.of(probabilities)._asdict() | {"shortened": shortened, "uncovered": uncovered}
+        for probabilities, shortened, uncovered in zip(*(column.tolist() for column in reading), strict=True)
+    ]
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:

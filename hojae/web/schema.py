@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MOST_TEXTS, MOST_SHOWN = 256, 100
+from hojae.data.limits import MOST_REQUEST_RESULTS, MOST_REQUEST_TEXTS
+
 MOMENT = "ISO 8601; UTC unless it has an offset."
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -15,20 +16,20 @@ class Request(BaseModel):
 
 
 class Texts(Request):
-    titles: list[str] = Field(min_length=1, max_length=MOST_TEXTS)
-    bodies: list[str] | None = Field(None, description="One for each title.")
+    titles: list[str] = Field(min_length=1, max_length=MOST_REQUEST_TEXTS)
+    bodies: list[str] | None = Field(None, max_length=MOST_REQUEST_TEXTS, description="One for each title.")
 
 
 class Search(Request):
     query: str
     as_of: str | None = Field(None, description=f"Show only what was known by then. {MOMENT}")
-    k: int = Field(10, ge=1, le=MOST_SHOWN)
+    k: int = Field(10, ge=1, le=MOST_REQUEST_RESULTS)
     mode: Literal["hybrid", "dense", "lexical"] = "hybrid"
 
 
 class Match(Request):
     at: str | None = Field(None, description=f"By default, the last bar's end. {MOMENT}")
-    k: int = Field(10, ge=1, le=MOST_SHOWN)
+    k: int = Field(10, ge=1, le=MOST_REQUEST_RESULTS)
 
 
 class Score(BaseModel):
@@ -37,6 +38,8 @@ class Score(BaseModel):
     bearish: Share
     neutral: Share
     score: float = Field(description="Bullish minus bearish.")
+    shortened: bool = Field(description="The text was read in part.")
+    uncovered: bool = Field(description="Much of it is outside the model's vocabulary, so the score means little.")
 
 
 class Scores(BaseModel):

@@ -8,6 +8,7 @@ from typing import Any
 
 from hojae.data.errors import InputError, check_extra, check_range
 from hojae.data.formats import Source
+from hojae.data.labels import LabelMap
 from hojae.data.storage import PathLike
 from hojae.data.terminal import say
 from hojae.retrieval.stories import Stories
@@ -20,6 +21,7 @@ def serve(
     index: PathLike | None = None,
     bars: Source | None = None,
     model: PathLike | Sentiment | None = None,
+    model_labels: LabelMap | None = None,
     embedder: PathLike | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
@@ -28,7 +30,8 @@ def serve(
 ) -> None:
     """Serve the page and the API until interrupted. `ready` is given the address; port 0 is any free one.
 
-    `index` is a folder from `index_news`, and `model` a classifier. `options` are those of `match`: ranker and so on.
+    `index` is a folder from `index_news`, and `model` a classifier; `model_labels` goes to `Sentiment.load`.
+    `options` are those of `match`: ranker and so on.
     """
     check_extra("serve", "fastapi", "uvicorn")
     import uvicorn
@@ -38,17 +41,27 @@ def serve(
     with _listen(host, port) as listener:  # first, so that a port in use is told before the models load
         stories = None if index is None else Stories.load(index, embedder)
         market = None if bars is None else Market(bars, stories, **options)
-        if stories:
-            stories.search("warm-up")
+        sentiment = Sentiment.load(model, labels=model_labels)
+        _warm_up(sentiment, stories, market)
         address, port = listener.getsockname()[:2]
         name = f"[{address}]" if ":" in address else address
         is_local = ipaddress.ip_address(address).is_loopback
-        app = new_app(Sentiment.load(model), stories, market, ["localhost", name, host] if is_local else ["*"])
+        app = new_app(sentiment, stories, market, ["localhost", name, host] if is_local else ["*"])
         if not is_local:
             say(f"Whoever can reach {name} can use this server and read its news; it asks for no password")
         ready(f"http://{name}:{port}")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])
+
+
+def _warm_up(sentiment: Sentiment, stories: Stories | None, market: Market | None) -> None:
+    """So that no request waits for a network or a search to be compiled."""
+    sentiment.classifier.prepared.warm_up()
+    if stories:
+        stories.search("warm-up")
+    if market:
+        with suppress(InputError):  # too few bars for a match still give candles
+            market.match()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,13 +1,15 @@
 """The default model: a multilingual MiniLM fine-tuned on the starter set, on first use."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
 from hojae.data.cache import cache_folder, sole_writer
+from hojae.data.errors import InputError
 from hojae.data.storage import PathLike, digest
 from hojae.data.terminal import say
-from hojae.finetune.settings import DEFAULT_BASE
+from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
 from hojae.finetune.starter import STARTER_FILES
 
 # Real news is harder than the starter set, and more of it is neutral, so held-out starter text could calibrate nothing.
@@ -20,10 +22,13 @@ def default_model() -> Path:
     folder = cache_folder() / "models" / f"default-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     with sole_writer(folder):
         if not folder.exists():
+            if os.environ.get("WORLD_SIZE", "1") != "1":  # the one that builds would wait for those that wait for it
+                raise InputError("the default model is not built yet; use it once without `accelerate launch`")
             say(f"Building the default model from {DEFAULT_BASE}; this takes some minutes, once")
-            from hojae.finetune.train import finetune_classifier
+            from hojae.finetune.examples import Examples
+            from hojae.finetune.train import train_classifier
 
-            finetune_classifier(STARTER_FILES, folder, base=DEFAULT_BASE, **_RECIPE)
+            train_classifier(Examples.read(STARTER_FILES), folder, DEFAULT_BASE, FinetuneSettings(**_RECIPE))
     return folder
 
 

@@ -52,7 +52,8 @@ def distill(
     if push_to_hub is not None:
         check_can_publish(push_to_hub)
     model = or_default(model)
-    teacher, loop = Classifier(model, model_labels), Loop(settings)
+    loop = Loop(settings)
+    teacher = Classifier(model, model_labels)
     if base is None:
         base = model if read_json(teacher.folder / "config.json").get("hidden_size", 768) <= _WIDEST else DEFAULT_BASE
 

@@ -6,6 +6,7 @@ from hojae.data.formats import Source
 from hojae.data.labels import LABELS, LabelMap
 from hojae.data.readers import read_labelled
 from hojae.data.storage import PathLike
+from hojae.finetune.metrics.figures import figures_of
 from hojae.finetune.overlap import text_hashes, trained_on
 from hojae.workflows.sentiment import Sentiment
 
@@ -27,12 +28,7 @@ def evaluate(
     labelled = read_labelled(file, tz, labels)
     sentiment = Sentiment.load(model, labels=model_labels, device=device)
     probabilities = sentiment.score(labelled.title, labelled.body)[list(LABELS)].to_numpy()
-
-    # Slow to import, so bad input is refused first.
-    from hojae.finetune.metrics.metrics import SentimentMetrics
-
-    metrics = SentimentMetrics(keep_in_memory=True)
-    figures = metrics.compute(predictions=probabilities.tolist(), references=labelled.label.map(LABELS.index).tolist())
+    figures = figures_of(probabilities, labelled.label.map(LABELS.index).to_numpy(int))
     figures["confusion"] = {
         label: dict(zip(LABELS, row, strict=True)) for label, row in zip(LABELS, figures["confusion"], strict=True)
     }

@@ -11,13 +11,14 @@ from scipy.stats import binomtest
 from hojae.data.cache import sole_writer
 from hojae.data.errors import InputError, check_range
 from hojae.data.formats import Source
+from hojae.data.limits import MOST_RESULTS
 from hojae.data.readers import read_bars
 from hojae.data.storage import MANIFEST, PathLike, as_path, check_intact, check_replaceable, new_folder, write_manifest
 from hojae.data.times import parse_moment
 from hojae.retrieval.index import Index, ticks
 from hojae.retrieval.outcomes import Outcomes
 from hojae.retrieval.retriever import Retriever
-from hojae.retrieval.settings import FITTED_RANKERS, MOST_RESULTS, NEWS_RANKERS, RetrievalSettings
+from hojae.retrieval.settings import FITTED_RANKERS, NEWS_RANKERS, RetrievalSettings
 from hojae.retrieval.stories import Stories
 from hojae.trading.bars import merge, one_symbol, spelled, step_of
 from hojae.trading.forecast.labels import next_outcomes, period_and_barrier

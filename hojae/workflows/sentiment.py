@@ -26,6 +26,13 @@ class Score(NamedTuple):
     neutral: float
     score: float  # bullish minus bearish
 
+    @classmethod
+    def of(cls, probabilities: list[float]) -> Self:
+        bullish, bearish, neutral = probabilities
+        if math.isnan(bullish):
+            raise InputError("the text is empty; give a headline or a body")
+        return cls(LABELS[probabilities.index(max(probabilities))], bullish, bearish, neutral, bullish - bearish)
+
     def __repr__(self) -> str:
         numbers = ", ".join(f"{name}={getattr(self, name):.3f}" for name in self._fields[1:])
         return f"Score(label={self.label!r}, {numbers})"
@@ -46,17 +53,16 @@ class Sentiment:
         `labels` says what a checkpoint's own labels mean, if they are numbers: {0: "bearish", 1: "neutral", ...}.
         `device` is cpu, cuda, or auto for CUDA when there is one.
         """
-        if isinstance(model, Sentiment):
-            return model
-        return cls(Classifier(or_default(model), labels, device))
+        if not isinstance(model, Sentiment):
+            return cls(Classifier(or_default(model), labels, device))
+        if labels is not None and not model.classifier.follows(labels):
+            raise InputError(f"the model was loaded with another label map than {labels}; load it with that one")
+        return model
 
     def __call__(self, title: str, body: str | None = None) -> Score:
         reading = self.classifier.read([_one_text(title, body)])
         warn_of_uncovered(reading.uncovered.sum(), len(reading.uncovered))
-        bullish, bearish, neutral = reading.probabilities[0].tolist()
-        if math.isnan(bullish):
-            raise InputError("the text is empty; give a headline or a body")
-        return Score(LABELS[reading.probabilities.argmax()], bullish, bearish, neutral, bullish - bearish)
+        return Score.of(reading.probabilities[0].tolist())
 
     def explain(self, title: str, body: str | None = None) -> list[Word]:
         """Each word that the model read, in order, with how much the score falls when that word is left out."""

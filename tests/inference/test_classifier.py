@@ -43,6 +43,7 @@ def test_every_input_gets_a_row_under_its_own_index(sentiment):
     [
         (lambda sentiment: sentiment(""), "is empty"),
         (lambda sentiment: Sentiment.load(sentiment.classifier.folder, device="tpu"), "device"),
+        (lambda sentiment: Sentiment.load(sentiment, labels="0=bearish,1=bullish"), "another label map"),
         (lambda sentiment: sentiment(["a"]), "call .score"),
         (lambda sentiment: sentiment.score({"a": "급등"}), "not a dict"),
         (lambda sentiment: sentiment.score(["a", 3]), "item 1 is 3"),
@@ -108,6 +109,11 @@ def test_the_word_that_gives_the_label_is_named(sentiment, command, classifier):
     assert shown.splitlines()[1].split()[0] == "급락"
     command("score --explain --out why.csv --model", classifier, "오늘 BTC 급락")
     assert pd.read_csv("why.csv").words.tolist() == [shown.splitlines()[1].strip()]
+
+
+def test_a_file_s_name_is_not_scored_as_a_headline(command, tmp_path):
+    (tmp_path / "news.csv").write_text("title")
+    assert "write --file news.csv" in command("score news.csv", status=2)
 
 
 def test_text_that_was_read_in_part_is_flagged(sentiment):

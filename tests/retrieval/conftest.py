@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hojae.retrieval.news import unit
+from hojae.retrieval.vectors import unit
 
 
 @pytest.fixture(scope="session")

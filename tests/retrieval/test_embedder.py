@@ -13,9 +13,12 @@ from sentence_transformers.sentence_transformer.losses import MultipleNegativesR
 import hojae
 from hojae.finetune.starter import STARTER_FILES
 from hojae.hub.contents import open_contents
-from hojae.retrieval import embedder as module
-from hojae.retrieval.embedder import Embedder, load_model
-from hojae.retrieval.tuning import Contrast, title_body_pairs, to_batch
+from hojae.inference.compiled import Compiled
+from hojae.retrieval.contrast import Contrast, to_batch
+from hojae.retrieval.embedder import Embedder, vectors_of
+from hojae.retrieval.prompts import Prompt
+from hojae.retrieval.stock import load_model
+from hojae.retrieval.tuning import title_body_pairs
 
 TEXTS = ["비트코인 급등", "이더리움 급락", "Bitcoin falls as funds leave", "코", "거래소 점검 " * 300]
 
@@ -34,7 +37,7 @@ def tuned(pretrained, articles, tmp_path_factory):
 
 
 @pytest.mark.parametrize("arch", ["bert", *(pytest.param(a, marks=pytest.mark.slow) for a in ("roberta", "deberta"))])
-def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(arch, pretrained, monkeypatch):
+def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(arch, pretrained):
     expected = SentenceTransformer(str(pretrained(arch))).encode(TEXTS, normalize_embeddings=True)
     embedder = Embedder(pretrained(arch))
     together = embedder.embed([*TEXTS, " ", TEXTS[0]])
@@ -42,14 +45,15 @@ def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(arch, pretrain
     assert not together[5].any()
     assert np.array_equal(together[6], together[0])
     assert np.array_equal(np.concatenate([embedder.embed([text]) for text in TEXTS]), together[:5])
-    monkeypatch.setattr(module, "best_precision", lambda device: "fp32")
-    np.testing.assert_allclose(Embedder(pretrained(arch)).embed(TEXTS), expected, atol=1e-5)
+    if embedder.device == "cpu":
+        tokens = Prompt("", 0).tokens(embedder.prepared.tokenizer, [text.strip() for text in TEXTS])
+        np.testing.assert_allclose(vectors_of(Compiled(embedder.prepared.folder, "fp32"), tokens), expected, atol=1e-5)
 
 
 def test_a_model_s_prompts_and_pooling_are_used_and_are_part_of_its_hash(pretrained, tmp_path):
     SentenceTransformer(str(pretrained("bert")), prompts={"query": "질문: "}).save(str(tmp_path))
     before, pooling = Embedder(tmp_path).content_hash, tmp_path / "1_Pooling/config.json"
-    pooling.write_text(json.dumps(json.loads(pooling.read_text()) | {"pooling_mode": "max"}))
+    pooling.write_text(json.dumps(json.loads(pooling.read_text()) | {"pooling_mode": "max", "include_prompt": False}))
     embedder, stock = Embedder(tmp_path), SentenceTransformer(str(tmp_path))
     assert embedder.content_hash != before
     for role, encode in (("query", stock.encode_query), ("document", stock.encode_document)):

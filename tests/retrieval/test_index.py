@@ -13,7 +13,7 @@ from hojae import InputError
 from hojae.finetune.starter import STARTER_FILES
 from hojae.retrieval.index import NEVER, Index, ticks
 from hojae.retrieval.lexicon import Lexicon
-from hojae.retrieval.news import unit
+from hojae.retrieval.vectors import unit
 
 
 def hours(*counts):

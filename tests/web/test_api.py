@@ -8,11 +8,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 import hojae
+from hojae.data.limits import LARGEST_REQUEST
 from hojae.retrieval.stories import Stories
-from hojae.web.app import LARGEST_REQUEST, new_app
+from hojae.web.app import new_app
 from hojae.web.batcher import Batcher
 from hojae.workflows.market import Market
 
+READ_WHOLE = {"shortened": False, "uncovered": False}
 JSON = {"Content-Type": "application/json"}
 
 
@@ -26,7 +28,7 @@ def client(files, sentiment):
 def test_the_api_answers_as_the_python_calls_do(client, files, sentiment):
     titles, moment = ["비트코인 급등", "코인 시장 급락"], "2000-02-01T09:00+09:00"
     scores = client.post("/api/score", json={"titles": titles}).json()["scores"]
-    assert scores == [pytest.approx(sentiment(title)._asdict()) for title in titles]
+    assert scores == [pytest.approx(sentiment(title)._asdict() | READ_WHOLE) for title in titles]
 
     results = client.post("/api/search", json={"query": "거래소 규제", "as_of": moment, "k": 100}).json()["results"]
     expected = hojae.search("거래소 규제", files / "index", as_of=moment, k=100)
@@ -53,6 +55,7 @@ def test_the_schema_describes_every_route(client):
         ("score", '{"titles": ["a"], "bodies": []}', "one body for each"),
         ("score", '{"titles": [NaN]}', "titles.0"),
         ("score", "{", "JSON"),
+        pytest.param("score", '{"titles": [%s"a"]}' % ('"a", ' * 256), "at most 256", id="too many texts"),
         ("search", '{"query": " "}', "empty"),
         ("search", '{"query": "a", "asof": "2000-01-01"}', "asof"),
         ("search", '{"query": "a", "as_of": "soon"}', "no date"),
@@ -109,6 +112,10 @@ def test_callers_that_wait_share_a_batch_and_a_failure_spoils_no_later_one():
     assert (type(failure), answers, batches) == (ZeroDivisionError, [[10, 5], [2]], [[0], [1, 2, 3, 5]])
 
 
+def test_a_label_map_reaches_the_server_s_model(command, classifier):
+    assert "say which is which" in command("serve --port 0 --model-labels 0=bull,1=bull --model", classifier, status=2)
+
+
 def test_a_port_in_use_is_one_line(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another --port" in command(f"serve --port {taken.getsockname()[1]}", status=2)
@@ -122,7 +129,7 @@ def test_each_of_32_clients_of_a_real_server_gets_its_own_answers(url, sentiment
         title = f"코인 {number}일째 " + ("급등", "급락", "보합")[number % 3]
         with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
             (score,) = client.post("/api/score", json={"titles": [title]}).json()["scores"]
-            assert score == pytest.approx(sentiment(title)._asdict(), abs=1e-6)
+            assert score == pytest.approx(sentiment(title)._asdict() | READ_WHOLE, abs=1e-6)
             found = client.post("/api/search", json={"query": title}).raise_for_status().json()
             return found, client.get("/api/match", params={"k": number + 1}).raise_for_status().json()
 

@@ -83,8 +83,9 @@ def test_an_index_knows_its_embedder_and_its_files(market, pretrained, classifie
     assert "vectors.npy is missing or has changed" in command("search 금지 --index index --embedder moved", status=2)
 
 
-def test_a_lexical_search_needs_no_torch(index, python):
-    search = f"hojae.search('규제', {str(index)!r}, mode='lexical')"
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="a GPU is run by torch")
+def test_a_search_needs_no_torch(index, python):
+    search = f"hojae.search('규제', {str(index)!r})"
     python("-c", f"import sys, hojae; assert len({search}); assert 'torch' not in sys.modules")
 
 

@@ -117,8 +117,9 @@ connect(document.querySelector("#news"), async (fields) => {
   const unindexed = { results: [], notes: ["To see similar news, start hojae serve with --index."] };
   const searching = (await loaded).news ? ask("/api/search", fields) : unindexed;
   const [{ scores }, found] = await Promise.all([ask("/api/score", { titles: [fields.query] }), searching]);
+  const unread = scores[0].uncovered ? ["The model's vocabulary does not cover this text, so the score means little."] : [];
   const none = found.results.length || found === unindexed ? [] : ["No news was known by then."];
-  return [scoreCard(scores[0]), ...notes([...found.notes, ...none]), ...found.results.map(storyCard)];
+  return [scoreCard(scores[0]), ...notes([...unread, ...found.notes, ...none]), ...found.results.map(storyCard)];
 });
 
 connect(document.querySelector("#charts"), async (fields) => {
