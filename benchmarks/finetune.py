@@ -4,17 +4,17 @@ Times run from the table to a saved folder.
 """
 
 import shutil
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
 import hojae
 from benchmarks.harness import apart, data, seconds
 from hojae.data.text import LABELS
-from hojae.finetune.metrics.metrics import SentimentMetrics
+from hojae.finetune.metrics.figures import figures_of
 from hojae.finetune.settings import DEFAULT_BASE
 from hojae.hub.download import model_folder
 
@@ -38,44 +38,17 @@ def published_split() -> list[pd.DataFrame]:
 
 
 def ours(base: str, out: Path, seed: int = 0) -> dict[str, float]:
-    finetune, rows = hojae.finetune_classifier, published_split()[0]
-    model_folder(base)  # the download is not timed
-    return {"seconds": seconds(lambda: finetune(rows, out, base=base, seed=seed)), **judged(out)}
+    rows = published_split()[0]
+    import_module("hojae.finetune.train"), model_folder(base)  # neither the imports nor the download are timed
+    return {"seconds": seconds(lambda: hojae.finetune_classifier(rows, out, base=base, seed=seed)), **judged(out)}
 
 
 def trainer(out: Path) -> dict[str, float]:
-    """Its own rate and as many epochs as ours, with bf16, batches grouped by length and the faster attention kernel."""
-    import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
+    """With as many rows and epochs as ours, which holds out a tenth."""
+    from benchmarks.stock_trainer import train
 
-    from hojae.training.machine import best_precision
-
-    base, labelled = model_folder(DEFAULT_BASE), published_split()[0]
-
-    def train() -> None:
-        tokenizer = AutoTokenizer.from_pretrained(base)
-        ids = tokenizer(labelled.title.tolist())["input_ids"]
-        rows = [
-            {"input_ids": row, "labels": LABELS.index(label)} for row, label in zip(ids, labelled.label, strict=True)
-        ]
-        model = AutoModelForSequenceClassification.from_pretrained(
-            base, id2label=dict(enumerate(LABELS)), attn_implementation="eager"
-        )
-        settings = TrainingArguments(
-            out,
-            per_device_train_batch_size=32,
-            num_train_epochs=4,
-            bf16=best_precision(torch.device("cpu")) == "bf16",
-            use_cpu=not torch.cuda.is_available(),
-            train_sampling_strategy="group_by_length",
-            save_strategy="no",
-            report_to="none",
-        )
-        peer = Trainer(model, settings, train_dataset=rows, processing_class=tokenizer)
-        peer.train()
-        peer.save_model()
-
-    return {"seconds": seconds(train), **judged(out)}
+    base, rows = model_folder(DEFAULT_BASE), published_split()[0].sample(frac=0.9, random_state=0)
+    return {"seconds": seconds(lambda: train(base, rows, out, epochs=4)), **judged(out)}
 
 
 def judged(folder: Path) -> dict[str, Any]:
@@ -87,7 +60,5 @@ def judged(folder: Path) -> dict[str, Any]:
     guesses = classify(test.title.tolist(), truncation=True)
     probabilities = pd.DataFrame([{entry["label"]: entry["score"] for entry in row} for row in guesses])[list(LABELS)]
     shutil.rmtree(folder)
-    figures = SentimentMetrics(keep_in_memory=True).compute(
-        predictions=np.asarray(probabilities).tolist(), references=test.label.map(LABELS.index).tolist()
-    )
+    figures = figures_of(probabilities.to_numpy(), test.label.map(LABELS.index).to_numpy(int))
     return {name: figures[name] for name in ("accuracy", "accuracy_interval", "macro_f1", "ece")}

@@ -7,6 +7,7 @@ import torch
 
 from hojae.inference.runtime import Tokens
 from hojae.inference.stock import Stock
+from hojae.inference.texts import limit_of
 
 _GPU_TOKENS, _WIDTH_STEP = 8_192, 16
 
@@ -20,7 +21,7 @@ class Eager:
     def __init__(self, stock: Stock, device: str, precision: str, tokens_at_once: int | None = None) -> None:
         self._stock, self._halves = stock.to(device).eval(), precision == "fp16"
         self._device = next(stock.parameters()).device  # a bare "cuda" is another GPU in another thread
-        self._limit = stock.tokenizer.truncation["max_length"]
+        self._limit = limit_of(stock.tokenizer)
         self._tokens_at_once = tokens_at_once or (_GPU_TOKENS if device == "cuda" else 0)
         self.careful = Eager(stock, device, "fp32", tokens_at_once) if self._halves else None
 

@@ -37,7 +37,7 @@ class Reader:
 
     def __init__(self, tokenizer: Tokenizer, reads_bodies: bool = True) -> None:
         self.tokenizer, self.reads_bodies = tokenizer, reads_bodies
-        self.limit: int = (tokenizer.truncation or {})["max_length"]
+        self.limit = limit_of(tokenizer)
         self._longest = self.limit * CHARACTERS_PER_TOKEN
         self._unknown = set(map(tokenizer.token_to_id, _UNKNOWN))
 
@@ -100,6 +100,11 @@ class Reader:
 
     def _length(self, text: str) -> int:
         return len(self.tokenizer.encode(text, add_special_tokens=False))
+
+
+def limit_of(tokenizer: Tokenizer) -> int:
+    """The number of tokens at which it cuts a text."""
+    return (tokenizer.truncation or {})["max_length"]
 
 
 def is_blank(pair: Pair) -> bool:

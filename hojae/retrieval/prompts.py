@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from hojae.inference.runtime import Tokens
-from hojae.inference.texts import CHARACTERS_PER_TOKEN
+from hojae.inference.texts import CHARACTERS_PER_TOKEN, limit_of
 
 ROLES = ("query", "document")
 
@@ -16,6 +16,6 @@ class Prompt(NamedTuple):
 
     def tokens(self, tokenizer: Tokenizer, texts: list[str]) -> list[Tokens]:
         """Of each text after this prompt. The segments are 1 at the tokens that are not pooled."""
-        longest = tokenizer.truncation["max_length"] * CHARACTERS_PER_TOKEN
+        longest = limit_of(tokenizer) * CHARACTERS_PER_TOKEN
         encodings = tokenizer.encode_batch_fast([self.text + text[:longest] for text in texts])
         return [Tokens(one.ids, ([1] * self.unpooled + [0] * len(one))[: len(one)]) for one in encodings]
