@@ -1,30 +1,94 @@
-"""From a file, perhaps compressed, to its text."""
+"""From a file, perhaps compressed, to its bytes or its text."""
 
 import codecs
 import io
 import lzma
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-import charset_normalizer
 import pyarrow as pa
 
 from hojae.data.errors import InputError
-from hojae.data.limits import LARGEST_TEXT as LARGEST_TEXT
+from hojae.data.limits import ALWAYS_UNPACKED, LARGEST_EXPANSION, LARGEST_TEXT
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 
 
 def suffix_of(path: Path) -> str:
+    """The suffix under any compression: `.csv` for `a.csv.gz`."""
     return Path(re.sub(r"\.(gz|bz2|zst|xz)$", "", path.name.lower())).suffix
 
 
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() in (*_CODECS, ".xz", ".zip")
+
+
+def sole_member(path: Path) -> str:
+    """The name of the one file in a zip."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and not _HIDDEN.search(name)]
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} cannot be read as .zip ({error}); download or save it again") from None
+    if len(names) != 1:
+        raise InputError(f"{path} holds {len(names)} files ({', '.join(names[:3])}); unpack it and name one")
+    return names[0]
+
+
+def check_expansion(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked > max(ALWAYS_UNPACKED, LARGEST_EXPANSION * packed):
+        raise InputError(
+            f"{path} unpacks to over {LARGEST_EXPANSION} times its size, which real data does not; "
+            "if you trust it, unpack it or save it as plain CSV"
+        )
+
+
+class _Unpacking(io.RawIOBase):
+    """Weighs what comes out against what has gone in, since the sizes that an archive declares may be false."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._unpacked, self._opened = path, 0, ExitStack()
+        self._file = self._opened.enter_context(path.open("rb"))
+        self._stream = self._opened.enter_context(_unpacker(path, self._file))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._stream.readinto(memoryview(buffer)[: 2**22])
+        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+            raise OSError(error) from None
+        self._unpacked += count
+        check_expansion(self._path, self._file.tell(), self._unpacked)
+        return count
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(2**20), b""))
+
+    def close(self) -> None:
+        self._opened.close()
+        super().close()
+
+
+def _unpacker(path: Path, file: IO[bytes]) -> Any:
+    if (suffix := path.suffix.lower()) != ".zip":
+        return lzma.LZMAFile(file) if suffix == ".xz" else pa.input_stream(file, _CODECS[suffix])
+    try:
+        return zipfile.ZipFile(file).open(sole_member(path))
+    except (zipfile.BadZipFile, RuntimeError) as error:  # a password, or an unknown method
+        raise OSError(error) from None
+
+
 def open_bytes(path: Path) -> IO[bytes]:
-    if path.suffix.lower() == ".xz":
-        return lzma.open(path)
-    return pa.input_stream(path.open("rb"), _CODECS.get(path.suffix.lower()))
+    return io.BufferedReader(_Unpacking(path), 2**16) if is_packed(path) else path.open("rb")
 
 
 def read_bytes(path: Path, most: int | None = None) -> bytes:
@@ -33,24 +97,57 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    # No threshold, or a post full of ★ and ㅋㅋ is refused as too messy.
-    encodings = ["utf_8", "utf_16", "cp949", "cp1252"]
-    if (match := charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings, threshold=99).best()) is None:
-        raise InputError(f"{path} is not readable text; save it as UTF-8")
-    return str(match).removeprefix("\ufeff")
+    return as_utf8(path, read_bytes(path)).decode()
+
+
+def as_utf8(path: Path, content: bytes, first_line: int = 1) -> bytes:
+    """Text as Arrow takes it: UTF-8 with no byte-order mark."""
+    if not content.isascii() and not _is_utf8(content):
+        from charset_normalizer import from_bytes
+
+        # No threshold, or a post full of ★ and ㅋㅋ is refused as too messy.
+        if (match := from_bytes(content, cp_isolation=["utf_16", "cp949", "cp1252"], threshold=99).best()) is None:
+            sound = content.decode(korean_encoding(content), "replace").partition("\ufffd")[0]
+            line = first_line + sound.count("\n")
+            raise InputError(f"{path}, line {line}: not readable text; mend that line, or save the file as UTF-8")
+        content = str(match).encode()
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _is_utf8(content: bytes) -> bool:
+    offsets = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(content)]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def korean_encoding(content: bytes) -> str:
     """Korean web text is often mislabelled and cut inside a character, so the reading that loses least wins."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if content.startswith(_UTF16_MARKS):
         return "utf-16"
     return min(("utf-8-sig", "cp949"), key=lambda name: content.decode(name, "replace").count("\ufffd"))
 
 
 def text_blocks(path: Path, size: int) -> Iterator[str]:
     """A corpus's input in blocks of whole lines and about `size` characters. A stray byte costs only itself."""
-    encoding = korean_encoding(read_bytes(path, size))
-    with io.TextIOWrapper(open_bytes(path), encoding, "replace", newline="") as file:
+    return _blocks(path, size, korean_encoding(read_bytes(path, size)), "replace")
+
+
+def utf8_blocks(path: Path, size: int) -> Iterator[bytes]:
+    """As `text_blocks`, but a stray byte is refused."""
+    if read_bytes(path, 2) in _UTF16_MARKS:
+        yield from map(str.encode, _blocks(path, size, "utf-16", "strict"))
+        return
+    line = 1
+    for block in _blocks(path, size, "latin-1", "strict"):  # which finds the lines and leaves the bytes as they are
+        yield as_utf8(path, block.encode("latin-1"), line)
+        line += block.count("\n")
+
+
+def _blocks(path: Path, size: int, encoding: str, errors: str) -> Iterator[str]:
+    with io.TextIOWrapper(open_bytes(path), encoding, errors, newline="") as file:
         while True:
             block, rest = file.read(size), file.readline(LARGEST_TEXT)
             if len(rest) == LARGEST_TEXT:

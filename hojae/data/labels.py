@@ -1,5 +1,6 @@
 """The three labels, as users and checkpoints spell them."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,4 +45,5 @@ def label_order(names: list[str], labels: LabelMap | None) -> list[int] | None:
 
 def label_key(spelling: object) -> str:
     """`LABEL_1`, `+1` and a spreadsheet's `1.0` are all `1`."""
-    return one_line(str(spelling)).lower().removeprefix("label_").removeprefix("+").removesuffix(".0")
+    key = unicodedata.normalize("NFKC", one_line(str(spelling))).lower()
+    return key.removeprefix("label_").removeprefix("+").removesuffix(".0").removesuffix(".")

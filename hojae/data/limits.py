@@ -2,7 +2,7 @@
 
 LARGEST_TEXT = 2**26  # one line, row or page: characters of text, or bytes of a file
 MOST_COLUMNS = 16_384  # as in Excel
-MOST_SHEET_CELLS = 2**26  # a sheet is held as a full rectangle, however few of its cells are filled
+MOST_SHEET_CELLS = 2**25  # a sheet is held as a full rectangle, however few of its cells are filled
 
 # An archive or workbook may grow to this many times its size, or to ALWAYS_UNPACKED bytes if that is more.
 LARGEST_EXPANSION = 200

@@ -1,19 +1,28 @@
-"""News, labelled text and bars: any supported file in, fixed columns and UTC times out."""
+"""News and labelled text: any supported file in, fixed columns and UTC times out."""
 
+import warnings
+from typing import Any
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from hojae.data.candles import read_bars as read_bars
 from hojae.data.formats import Source, open_table
+from hojae.data.headers import OHLCV as OHLCV
 from hojae.data.labels import EXAMPLE_MAP, LabelMap, label_key, spellings
-from hojae.data.numbers import read_numbers
-from hojae.data.table import Table, as_text, is_nested
-from hojae.data.text import MAY_BE_UNTIDY, tidy
-from hojae.data.times import Times, read_times, time_cells
+from hojae.data.limits import LARGEST_TEXT
+from hojae.data.ordering import oldest_first
+from hojae.data.strings import STRING, from_bytes, strings_of, to_numpy, to_pandas
+from hojae.data.table import Table, in_utc, is_nested
+from hojae.data.tidying import tidy_all
+from hojae.data.times import read_times, required_time_cells, time_cells
 
 # Feeds deliver a flash some tens of seconds after its stamp, and a stamp cut to the minute hides up to 59 more.
 NEWS_LAG = pd.Timedelta(minutes=2)
 
 TEXT = "title|body"
-OHLCV = ("open", "high", "low", "close", "volume")
 
 
 def read_news(path: Source, tz: str | None = None) -> pd.DataFrame:
@@ -21,17 +30,23 @@ def read_news(path: Source, tz: str | None = None) -> pd.DataFrame:
 
     `known_at` is the file's own where it has one; otherwise the time plus two minutes, or the end of a bare date.
     """
-    table = open_table(path, ["time", TEXT])
-    times = _required_times(table, tz)
-    known_at = times.end.where(times.is_date, times.end + NEWS_LAG)
+    table = open_table(path, ["time", TEXT], optional=["source", "known_at"])
+    cells, texts, lag = required_time_cells(table), _texts(table), NEWS_LAG.to_timedelta64()
+    times = read_times(table, cells, tz)
+    table.refuse(cells, np.isnat(times.starts), "is empty; fill it in or remove the row")
+    known_at = np.where(times.are_dates, times.ends, times.ends + lag)
     if (recorded := table.find("known_at")) is not None:
-        received = read_times(table, recorded, tz).end
-        table.refuse(recorded, received < times.start - NEWS_LAG, "is before the item's time; check both zones")
-        known_at = received.fillna(known_at)
-    sources = table.find("source")
-    news = read_texts(table).assign(source="" if sources is None else as_text(sources), known_at=known_at)
-    news.insert(0, "time", times.start)
-    return _by_time(news)
+        received = read_times(table, recorded, tz).ends
+        table.refuse(recorded, received < times.starts - lag, "is before the item's time; check both zones")
+        known_at = np.where(np.isnat(received), known_at, received)
+    elif times.assumed_dates:
+        warnings.warn(
+            f"{table.name}: {times.assumed_dates:,} items are stamped at midnight, which is how dates are stored, so "
+            "each is known at the end of its day; if they did appear at midnight, add a known_at column",
+            stacklevel=2,
+        )
+    news = {"time": times.starts, **texts, "source": _sources(table), "known_at": known_at.astype("M8[us]", copy=False)}
+    return _frame(news, oldest_first(times.starts))
 
 
 def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None = None) -> pd.DataFrame:
@@ -39,71 +54,64 @@ def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None =
 
     `labels` says what the file's own labels mean, if they are numbers: {0: "neutral", 1: "bullish", 2: "bearish"}.
     """
-    table = open_table(path, [TEXT, "label"])
-    labelled = read_texts(table)
-    table.refuse(labelled.title, (labelled.title == "") & (labelled.body == ""), "is empty; remove the row")
-    spelled = table.get("label")
-    labelled["label"] = as_text(spelled).map(label_key).map(spellings(labels))
-    remedy = f"write bullish, bearish or neutral (호재, 악재, 중립), or map them, like --labels {EXAMPLE_MAP}"
-    table.refuse(spelled, labelled.label.isna(), f"is no label; {remedy}")
+    table = open_table(path, [TEXT, "label"], optional=["time"])
+    texts, spelled, meanings = _texts(table), table.get("label"), spellings(labels)
+    is_empty = np.logical_and(*(to_numpy(pc.binary_length(text)) == 0 for text in texts.values()))
+    table.refuse((table.find_all("title") or table.find_all("body"))[0], is_empty, "is empty; remove the row")
+
+    distinct = strings_of(spelled).dictionary_encode().combine_chunks()
+    meant = [meanings.get(label_key(spelling)) for spelling in distinct.dictionary.to_pylist()]
+    labelled = texts | {"label": pa.array(meant, STRING).take(distinct.indices)}
+    if None in meant:
+        remedy = f"write bullish, bearish or neutral (호재, 악재, 중립), or map them, like --labels {EXAMPLE_MAP}"
+        table.refuse(spelled, to_numpy(labelled["label"].is_null()), f"is no label; {remedy}")
     if (cells := time_cells(table)) is None:
-        return labelled.reset_index(drop=True)
-    return _by_time(labelled.assign(time=read_times(table, cells, tz).start))
-
-
-def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
-    """Bars as time (the open), open, high, low, close, volume, and symbol where given, oldest first."""
-    table = open_table(path, ["time", *OHLCV])
-    cells = {name: table.get(name) for name in OHLCV}
-    bars = read_numbers(table, cells)
-    bars.insert(0, "time", _required_times(table, tz).start)
-    if (symbols := table.find("symbol")) is not None:
-        bars["symbol"] = as_text(symbols)
-
-    swapped = "; check that the columns are not swapped"
-    table.refuse(cells["low"], bars.low <= 0, "is not a price above zero; mend the cell or remove the row")
-    table.refuse(cells["volume"], bars.volume < 0, "is negative" + swapped)
-    table.refuse(
-        cells["high"],
-        (bars.high < bars.open) | (bars.high < bars.close),
-        "is below the open or close" + swapped,
-    )
-    table.refuse(cells["low"], (bars.low > bars.open) | (bars.low > bars.close), "is above the open or close" + swapped)
-
-    key = ["time"] if symbols is None else ["time", "symbol"]
-    if bars.duplicated(key).any():  # overlapping downloads repeat bars, which is harmless while they agree
-        bars = bars.drop_duplicates()
-        table.refuse(bars.time, bars.duplicated(key), "repeats an earlier bar with other values; keep one")
-    return _by_time(bars)
+        return _frame(labelled, slice(None))
+    times = read_times(table, cells, tz).starts
+    return _frame(labelled | {"time": times}, oldest_first(times))
 
 
 def read_texts(table: Table) -> pd.DataFrame:
     """The title and body of each row, in the file's order. A lone text column is the title."""
+    return pd.DataFrame({name: to_pandas(text) for name, text in _texts(table).items()}, table.cells.index)
+
+
+def _texts(table: Table) -> dict[str, Any]:
     title, body = table.find("title"), table.find("body")
     if title is None and body is None:
         table.get("title")
     if title is not None and body is not None and title.name == body.name:
         body = None
-    return pd.DataFrame({"title": _text_column(title, table).str.replace("\n", " "), "body": _text_column(body, table)})
+    return {"title": _tidied(table, title, keep_lines=False), "body": _tidied(table, body, keep_lines=True)}
 
 
-def _text_column(cells: pd.Series | None, table: Table) -> pd.Series:
+def _tidied(table: Table, cells: pd.Series | None, keep_lines: bool) -> Any:
     if cells is None:
-        return pd.Series("", table.cells.index, dtype="str")
+        return _blank(table)
     table.refuse(cells, is_nested(cells), "is a structure; put plain text there")
-    texts = as_text(cells)
-    untidy = texts.str.contains(MAY_BE_UNTIDY)
-    texts[untidy] = [tidy(text) for text in texts[untidy].tolist()]
-    return texts
+    strings = strings_of(cells)
+    if strings.nbytes > LARGEST_TEXT:
+        too_long = to_numpy(pc.binary_length(strings)) > LARGEST_TEXT
+        table.refuse(cells, too_long, f"is over {LARGEST_TEXT // 2**20} MB long; split it")
+    return tidy_all(strings, keep_lines)
 
 
-def _required_times(table: Table, tz: str | None) -> Times:
-    cells = time_cells(table)
-    cells = table.get("time") if cells is None else cells
-    times = read_times(table, cells, tz)
-    table.refuse(cells, times.start.isna(), "is empty; fill it in or remove the row")
-    return times
+def _sources(table: Table) -> Any:
+    if (cells := table.find("source")) is None:
+        return _blank(table)
+    if is_nested(cells).any():  # news APIs give an object
+        cells = cells.map(lambda cell: cell.get("name", cell.get("title")) if isinstance(cell, dict) else cell)
+    return tidy_all(strings_of(cells), keep_lines=False)
 
 
-def _by_time(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.sort_values("time", kind="stable", ignore_index=True)
+def _blank(table: Table) -> pa.Array:
+    return from_bytes(np.zeros(0, np.uint8), np.zeros(len(table.cells) + 1, np.int64))
+
+
+def _frame(columns: dict[str, Any], order: np.ndarray | slice) -> pd.DataFrame:
+    def arrange(column: Any) -> Any:
+        if isinstance(column, np.ndarray):
+            return in_utc(column[order].copy())
+        return to_pandas(column if isinstance(order, slice) else column.take(order))
+
+    return pd.DataFrame({name: arrange(column) for name, column in columns.items()}, copy=False)

@@ -1,70 +1,30 @@
 """A table as the user saved it, with columns found by name and cells that errors can point to."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC
+from functools import cached_property
 from pathlib import Path
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from hojae.data.errors import InputError, NothingToReadError
-from hojae.data.files import read_text, text_blocks
+from hojae.data.files import as_utf8, read_bytes, text_blocks, utf8_blocks
+from hojae.data.headers import HEADERS as HEADERS
+from hojae.data.headers import KEYS, columns_named, has_columns, header_keys, header_zone, is_money, is_unnamed
+from hojae.data.headers import header_key as header_key
+from hojae.data.strings import STRING, strings_of, to_numpy, to_pandas
 
-HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
-ZONE_NAMES = {"utc": "UTC", "gmt": "UTC", "kst": "Asia/Seoul"}
-_OFFSET = re.compile(r"(?:utc|gmt)\s*([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
-
-# The headers that each column goes by, best first, spelled as `header_key` leaves them.
-HEADERS = {
-    "time": (
-        "time opentime datetime candledatetime publishedat publishat published pubdate newstime createdat "
-        "일시 날짜시간 작성일시 등록일시 시각 시간 timestamp date 날짜 일자 작성일 등록일 ts "
-        "fundingtime fundingratetimestamp calctime"
-    ),
-    "date": "date 날짜 일자 작성일 등록일",
-    "clock": "time 시각 시간",
-    "known_at": "knownat receivedat",
-    "title": (
-        "title headline newstitle 제목 헤드라인 기사제목 뉴스제목 korsentence sentence sentence1 문장 text 텍스트 "
-        "document premise question"
-    ),
-    "body": "body content newscontent 본문 내용 기사본문 text description summary context hypothesis",
-    "source": "source publisher press 출처 언론사",
-    "origin": "url link origin 링크",
-    "label": "label labels sentiment 라벨 레이블 감성 분류",
-    "open": "open openprice openingprice 시가 o",
-    "high": "high highprice 고가 h",
-    "low": "low lowprice 저가 l",
-    "close": "close closeprice closingprice tradeprice 종가 c",
-    "volume": "volume vol candleacctradevolume basevolume 거래량 v",
-    "funding_rate": "fundingrate lastfundingrate rate 펀딩비 펀딩비율",
-    "symbol": "symbol ticker market pair 종목 심볼",
-}
+_TIME = re.compile(r"\s*(\d{4} ?[./년-] ?\d\d? ?[./월-] ?\d|\d\d?[./-]\d\d?[./-]\d{4}|1\d{9}(\d{3}){0,3}(\.\d*)?\s*$)")
 
 
-def _words(header: object) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", str(header)).casefold())
-
-
-def header_key(header: object) -> str:
-    """`Open Time (UTC)` and `open_time` are both `opentime`."""
-    return "".join(word for word in _words(_OFFSET.sub("", str(header))) if word not in ZONE_NAMES)
-
-
-def header_zone(header: object) -> str | None:
-    """The zone that a header such as `time_kst` or `Time (UTC+9)` names."""
-    if offset := _OFFSET.search(str(header)):
-        return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
-    return next((ZONE_NAMES[word] for word in _words(header) if word in ZONE_NAMES), None)
-
-
-def has_columns(headers: Iterable[object], needed: Iterable[str]) -> bool:
-    """Whether a row could be the header. `title|body` asks for either."""
-    keys = set(map(header_key, headers))
-    return all(any(keys & set(HEADERS[name].split()) for name in names.split("|")) for names in needed)
+def looks_like_time(cell: object) -> bool:
+    """Plainly a date or an epoch, even with no header to say so."""
+    return bool(_TIME.match(str(cell)[:40]))
 
 
 def is_nested(cells: pd.Series) -> np.ndarray:
@@ -74,12 +34,30 @@ def is_nested(cells: pd.Series) -> np.ndarray:
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    try:
-        text = cells.astype("str")
-    except (UnicodeError, pa.ArrowException):  # half of an emoji, where a snippet was cut, or bytes that are no text
-        raw = cells.map(lambda cell: cell if isinstance(cell, bytes) else str(cell).encode(errors="ignore"), "ignore")
-        text = raw.str.decode("utf-8", "replace").astype("str")
-    return text.fillna("").str.strip()
+    return pd.Series(to_pandas(pc.utf8_trim_whitespace(strings_of(cells))), cells.index, name=cells.name, copy=False)
+
+
+def frame_of(columns: Sequence[Any], names: Sequence[Any], first_row: int) -> pd.DataFrame:
+    """Arrow's columns as numbered rows. Names may repeat, and pairs of them make two levels."""
+    rows = pd.RangeIndex(first_row, first_row + len(columns[0]))
+    frame = pd.DataFrame(dict(enumerate(map(_values, columns))), rows, copy=False)
+    frame.columns = pd.MultiIndex.from_tuples(names) if isinstance(names[0], tuple) else pd.Index(names, dtype=object)
+    return frame
+
+
+def _values(column: Any) -> Any:
+    if column.type == STRING:
+        return to_pandas(column)
+    return in_utc(to_numpy(column)) if getattr(column.type, "tz", None) else to_numpy(column)
+
+
+def in_utc(moments: np.ndarray) -> pd.arrays.DatetimeArray:
+    """NumPy's times, which have no zone, as pandas' in UTC."""
+    return pd.array(moments.view(np.int64), pd.DatetimeTZDtype(np.datetime_data(moments.dtype)[0], UTC), copy=False)
+
+
+def _refuse(problem: str) -> NoReturn:
+    raise InputError(problem)
 
 
 @dataclass(frozen=True)
@@ -87,34 +65,69 @@ class Request:
     """How a file is to be read."""
 
     needed: Sequence[str]  # the columns by which its header is recognised
-    block: int | None  # about how much to read at once; None for all of it
-    on_bad_row: Callable[[str], None]  # told what is wrong with a row, which is left out if this returns
+    block: int | None = None  # about how much to read at once; None for all of it
+    on_bad_row: Callable[[str], None] = _refuse  # told what is wrong with a row, which is left out if this returns
+    optional: Sequence[str] | None = None  # if given, columns that are neither this nor needed may be left out
 
-    def text_of(self, path: Path) -> Iterator[str]:
-        return iter([read_text(path)]) if self.block is None else text_blocks(path, self.block)
+    def utf8_of(self, path: Path) -> Iterator[bytes]:
+        """The file in blocks of whole lines. Whoever puts up with bad rows puts up with stray bytes too."""
+        if self.block is None:
+            return iter([as_utf8(path, read_bytes(path))])
+        if self.on_bad_row is _refuse:
+            return utf8_blocks(path, self.block)
+        return map(str.encode, text_blocks(path, self.block))
+
+    def places_in(self, header: Sequence[object]) -> list[int]:
+        """The columns worth reading. The first is always one: it may be an unnamed time, or mark a row as a note."""
+        if self.optional is None or not has_columns(header, self.needed):
+            return list(range(len(header)))
+        used = set("|".join([*self.needed, *self.optional]).split("|"))
+        return [place for place, name in enumerate(header) if not place or columns_named(name) & used]
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     cells: pd.DataFrame  # indexed by the row number that the user's editor shows
+    delimiter: str = ""  # of a text file; a semicolon hints at decimal commas
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """By key. A header with a unit counts only if there is none without."""
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        for place, header in enumerate(self.cells.columns.tolist()):
+            for places, key in zip((exact, loose), header_keys(header), strict=True):
+                places.setdefault(key, []).append(place)
+        return loose | exact
+
+    @cached_property
+    def columns(self) -> list[pd.Series]:
+        return [cells for _, cells in self.cells.items()]
 
     def find(self, column: str) -> pd.Series | None:
-        keys = [header_key(header) for header in self.cells.columns]
-        for key in HEADERS[column].split():
-            matches = [self.cells.iloc[:, place] for place, found in enumerate(keys) if found == key]
+        key = next((key for key in KEYS[column] if key in self._places), None)
+        if key is None:
+            return self._unnamed_time() if column == "time" else None
+        matches = [self.columns[place] for place in self._places[key]]
+        if len(matches) > 1:
             if zoned := [match for match in matches if header_zone(match.name)]:
                 return zoned[0]  # the same moment in several zones
-            if any(not match.equals(matches[0]) for match in matches):
+            if column == "volume":
+                matches = [match for match in matches if not is_money(match.name)] or matches
+            if any(not match.equals(matches[0]) for match in matches[1:]):
                 raise InputError(f"{self.name}: two columns are named {matches[0].name!r}; rename one")
-            if matches:
-                return matches[0]
+        return matches[0]
+
+    def _unnamed_time(self) -> pd.Series | None:
+        """An index of times that was saved without a name, as pyupbit's is."""
+        if self.cells.size and is_unnamed((first := self.columns[0]).name) and looks_like_time(first.iloc[0]):
+            return first.rename("time")
         return None
 
     def find_all(self, column: str) -> list[pd.Series]:
         """Every column that goes by one of its names, best first."""
-        named = [(header_key(header), cells) for header, cells in self.cells.items()]
-        return [cells for key in HEADERS[column].split() for found, cells in named if found == key]
+        return [self.columns[place] for key in KEYS[column] for place in self._places.get(key, ())]
 
     def get(self, column: str) -> pd.Series:
         cells = self.find(column)
@@ -125,8 +138,8 @@ class Table:
 
     def refuse(self, cells: pd.Series, bad: pd.Series | np.ndarray, problem: str) -> None:
         """Raise for the first bad cell, if there is one."""
-        places = np.flatnonzero(np.asarray(bad))
-        if places.size:
+        if (bad := np.asarray(bad)).any():
+            places = np.flatnonzero(bad)
             value = cells.iloc[places[0]]
             shown = "" if pd.isna(value) is True else str(value)[:60]
             others = f" ({places.size - 1} more like it)" if places.size > 1 else ""

@@ -8,9 +8,6 @@ LABELS = ("bullish", "bearish", "neutral")  # in the order of CBITS's label ids
 # Control characters, zero-width spaces, byte-order marks and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
 
-# Stripped text that this does not match is tidy already, which spares most headlines a Python call.
-MAY_BE_UNTIDY = "[^ -~가-힣‘’“”…·]|  "
-
 
 def tidy(text: str) -> str:
     """NFC with single spaces and no blank lines. Never NFKC, which turns ㅋㅋㅠㅠ into ㅋ큐ㅠ and 10² into 102."""

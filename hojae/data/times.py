@@ -1,81 +1,155 @@
-"""Times as people write them, turned into UTC without guessing a zone or an order of day and month."""
+"""Times turned into UTC without guessing a zone, and the moment by which each had surely come."""
 
-from contextlib import suppress
+import re
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import UTC, tzinfo
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from hojae.data.calendar_text import Stamps
 from hojae.data.errors import InputError
-from hojae.data.table import Table, as_text, header_zone
+from hojae.data.headers import header_zone
+from hojae.data.stamps import DAY, SERIAL_OF_1970, SERIALS, are_midnights, read_stamps
+from hojae.data.strings import strings_of, to_numpy
+from hojae.data.table import Table, as_text, in_utc
 
-_UTC = "datetime64[us, UTC]"
-_DAY = pd.Timedelta(days=1)
-_LAST_ZONE = pd.Timedelta(hours=12)  # a date ends this much later in UTC-12 than in UTC
-
-_CLOCK = r"\d{1,2}:\d\d"
-_OFFSET = r"\s*(?i:Z|UTC|GMT|KST|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
-_YEAR_LAST = r"^(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4})\.?"
-_TO_ISO = (
-    (r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3"),
-    (r"^((?:19|20)\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?$", r"\1-\2-\3 \4:\5:\6"),
-    (r"^(\d{4}) ?[./년-] ?(\d\d?) ?[./월-] ?(\d\d?) ?[.일]?(?: ?\([월화수목금토일]\))?[T ]*", r"\1-\2-\3 "),
-    (r"(\d)시 ?(\d\d?)분(?: ?(\d\d?)초)?", r"\1:\2:\3"),
-    (r"[: ]+$", ""),
-)
+_HOUR = DAY // 24
+_LAST_ZONE = np.timedelta64(12, "h")  # a date ends this much later in UTC-12 than in UTC
+_ONE_DAY = np.timedelta64(1, "D")
+_CLOCK = r"(?:0 days |1899-12-3[01][T ])?((?:오[전후] ?)?\d\d?[:시].*)"  # Excel's times are on its day zero
 
 
 @dataclass(frozen=True)
 class Times:
-    start: pd.Series  # UTC; NaT where the cell is empty
-    end: pd.Series  # the same, but for a bare date the end of that day
-    is_date: pd.Series
+    """A column of times. Each array is also to be had as a Series, under its name in the singular."""
+
+    index: pd.Index
+    starts: np.ndarray  # UTC; NaT where the cell is empty
+    ends: np.ndarray  # the same, but for a date the end of that day
+    are_dates: np.ndarray
+    assumed_dates: int  # how many of the dates were written as a midnight with its zone
+
+    @cached_property
+    def start(self) -> pd.Series:
+        return pd.Series(in_utc(self.starts), self.index)
+
+    @cached_property
+    def end(self) -> pd.Series:
+        return pd.Series(in_utc(self.ends), self.index)
+
+    @cached_property
+    def is_date(self) -> pd.Series:
+        return pd.Series(self.are_dates, self.index)
 
 
 def time_cells(table: Table) -> pd.Series | None:
     """The time column, joined with the date column where a file keeps the two apart."""
     date, clock = table.find("date"), table.find("clock")
-    if date is not None and clock is not None:
-        hours = as_text(clock)
-        if hours.str.match(rf"(오[전후] ?)?({_CLOCK}|\d\d?시)").any():
-            days = as_text(date).str.replace(r"[T ]00:00:00$", "", regex=True)
-            return (days + " " + hours).str.strip().rename(f"{date.name} {clock.name}")
-    return table.find("time")
+    if date is None or clock is None or (hours := _clock_text(as_text(clock))) is None:
+        return table.find("time")
+    days = as_text(date).str.replace(r"[T ]\d\d?:\d\d.*$|^(\d{8})\.0$", r"\1", regex=True)
+    if days.str.fullmatch(r"\d{5}(\.0)?").all() and (serials := days.astype(float)).between(*SERIALS).all():
+        days = pd.to_datetime(serials - SERIAL_OF_1970, unit="D").astype("str")
+    return (days + " " + hours).str.strip().rename(f"{date.name} {clock.name}")
+
+
+def required_time_cells(table: Table) -> pd.Series:
+    cells = time_cells(table)
+    return table.get("time") if cells is None else cells
+
+
+def _clock_text(text: pd.Series) -> pd.Series | None:
+    """A column of clock times as 16:10 and the like; None if it holds more than that."""
+    filled = text[text != ""]
+    if filled[:100].str.fullmatch(_CLOCK).any():
+        return (
+            text.str.replace(f"^{_CLOCK}$", r"\1", regex=True) if filled[:100].str.contains("days|1899").any() else text
+        )
+    if not filled.str.fullmatch(r"\d{1,6}(\.0)?|0\.\d+").all():
+        return None
+    numbers = filled.astype(float)
+    if numbers.max() < 1:  # Excel's part of a day
+        seconds = (numbers * 86_400).round()
+        numbers = seconds // 3600 * 10**4 + seconds // 60 % 60 * 100 + seconds % 60
+    elif filled.str.removesuffix(".0").str.len().max() <= 4:  # 16 or 1610, where a broker's terminal writes 161000
+        numbers *= 10**4 if numbers.max() <= 24 and filled.str.len().max() <= 2 else 100
+    return numbers.astype(int).astype("str").str.zfill(6).reindex(text.index, fill_value="")
+
+
+def read_starts(table: Table, cells: pd.Series, tz: str | None) -> np.ndarray:
+    """Just the `starts` of `read_times`, for a column that may have no gaps."""
+    stamps = read_stamps(table, cells)
+    table.refuse(cells, np.isnat(stamps.values), "is empty; fill it in or remove the row")
+    return _starts(table, cells, stamps, parse_zone(header_zone(cells.name) or tz))
 
 
 def read_times(table: Table, cells: pd.Series, tz: str | None) -> Times:
-    zone = parse_zone(header_zone(cells.name) or tz)
-    clock, offset = _clock_and_offset(table, cells)
+    zone, stamps = parse_zone(header_zone(cells.name) or tz), read_stamps(table, cells)
+    starts, hidden = _starts(table, cells, stamps, zone), _hidden_dates(cells, stamps)
+    ends, are_dates = starts, stamps.is_date | hidden
+    if are_dates.any():
+        ends = np.where(are_dates, starts + _ONE_DAY, starts)
+        local = are_dates & ~stamps.is_zoned
+        next_days = stamps.values[local] + _ONE_DAY
+        ends[local] = next_days + _LAST_ZONE if zone is None else _localize(next_days, zone, is_date=True)
+    return Times(cells.index, starts, ends, are_dates, int(np.count_nonzero(hidden & stamps.is_zoned)))
 
-    # Spreadsheets and DataFrames store a date as its midnight, so a column of midnights holds dates.
-    midnight = clock == clock.dt.normalize()
-    typed = cells.dtype.kind == "M"
-    is_date = midnight & (midnight | clock.isna()).all() & (typed or midnight.sum() > 2)
-    if not typed:
-        doubtful = midnight & offset.isna() & ~is_date
-        is_date[doubtful] = ~as_text(cells[doubtful]).str.contains(r":|시|\d{12}")
 
-    unsettled = offset.isna() & clock.notna()
+def _starts(table: Table, cells: pd.Series, stamps: Stamps, zone: tzinfo | None) -> np.ndarray:
+    values = stamps.values
+    if stamps.is_zoned.all():
+        return values
+    local = ~stamps.is_zoned & ~np.isnat(values)
     if zone is None:
-        table.refuse(cells, unsettled & ~is_date, "has no time zone; give one, as in --tz Asia/Seoul or tz='UTC'")
-    start = (clock - offset).dt.tz_localize("UTC").astype(_UTC)
-    end = start.mask(is_date, start + _DAY)
-    if unsettled.any():
-        local = clock[unsettled]
-        start[unsettled] = _localize(local, zone)
-        end[unsettled] = _localize(local.mask(is_date, local + _DAY), zone)
+        if not (len(values) > 2 and are_midnights(values)):
+            advice = "give one, as in --tz Asia/Seoul or tz='UTC'"
+            table.refuse(cells, local & ~stamps.is_date, f"has no time zone; {advice}")
+        return values
+    starts = np.where(local, _localize(values, zone), values)
+    if (lost := local & np.isnat(starts)).any():
+        starts[lost & stamps.is_date] = _localize(values[lost & stamps.is_date], zone, is_date=True)
         table.refuse(
-            cells,
-            unsettled & end.isna(),
-            f"is skipped or repeated by daylight saving in {zone}; add its offset",
+            cells, lost & ~stamps.is_date, f"is skipped or repeated by daylight saving in {zone}; add its offset"
         )
-        table.refuse(cells, unsettled & start.isna(), f"has no midnight in {zone}; add a time and its offset")
-        if zone is None:
-            end[unsettled] += _LAST_ZONE
-    return Times(start, end, is_date)
+    return starts
+
+
+def _hidden_dates(cells: pd.Series, stamps: Stamps) -> np.ndarray:
+    """Dates that a database or a DataFrame has stored as midnights. To take them at their word would leak a day.
+
+    They show by their number: a real feed has hardly more items at midnight than at any other time of day.
+    """
+    hidden = np.zeros(len(cells), bool)
+    is_clock = ~stamps.is_date & ~np.isnat(stamps.values)
+    ticks, least = stamps.values.view(np.int64), max(3, np.count_nonzero(is_clock) // 20)
+    rows = np.flatnonzero(is_clock & (ticks // (_HOUR // 4) * (_HOUR // 4) == ticks))  # midnight in some zone
+    if len(rows) < least:
+        return hidden
+    of_day = ticks % DAY
+    hidden[rows] = (of_day[rows] == 0) | (stamps.is_zoned[rows] & _is_local_midnight(cells.iloc[rows], of_day[rows]))
+    if (count := np.count_nonzero(hidden)) < least:
+        return np.zeros(len(cells), bool)
+    return hidden & (count > 3 * np.unique(of_day[is_clock & ~hidden], return_counts=True)[1].max(initial=0))
+
+
+def _is_local_midnight(cells: pd.Series, of_day: np.ndarray) -> np.ndarray:
+    """On the cell's own clock, or on Seoul's, since epochs and UTC keep no trace of the zone that they came from."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        own = cells.dt.tz_localize(None).to_numpy("M8[us]").view(np.int64) % DAY == 0
+    else:
+        own = to_numpy(pc.match_substring_regex(strings_of(cells), r"[T ]00:00(:00(\.0+)?)? ?[A-Z+-]"))
+    return own | (of_day == 15 * _HOUR)
+
+
+def _localize(clock: np.ndarray, zone: tzinfo, is_date: bool = False) -> np.ndarray:
+    """NaT where daylight saving skips or repeats the time; but every day has a start."""
+    if (offset := zone.utcoffset(None)) is not None:
+        return clock - np.timedelta64(offset)
+    doubt = (np.zeros(len(clock), bool), "shift_forward") if is_date else ("NaT", "NaT")
+    return pd.DatetimeIndex(clock).tz_localize(zone, *doubt).to_numpy("M8[us]")  # type: ignore[arg-type]
 
 
 def parse_moment(name: str, value: str) -> pd.Timestamp:
@@ -86,98 +160,11 @@ def parse_moment(name: str, value: str) -> pd.Timestamp:
     return moment
 
 
+@cache
 def parse_zone(name: str | None) -> tzinfo | None:
+    if isinstance(name, str) and re.fullmatch(r"(?i)kst|(utc|gmt)([+-][\d:]+)?", name):
+        name = header_zone(name)
     try:
-        return pd.Timestamp("2000-01-01", tz="Asia/Seoul" if name == "KST" else name).tzinfo
-    except (KeyError, ValueError, OSError):
+        return UTC if name == "UTC" else pd.Timestamp("2000-01-01", tz=name).tzinfo
+    except (KeyError, ValueError, OSError, IndexError):
         raise InputError(f"{name!r} is no time zone; use a name such as Asia/Seoul or UTC") from None
-
-
-def _localize(clock: pd.Series, zone: tzinfo | None) -> pd.Series:
-    return clock.dt.tz_localize(zone or "UTC", ambiguous="NaT", nonexistent="NaT").astype(_UTC)
-
-
-def _clock_and_offset(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The wall clock, and how far it is ahead of UTC (NaT where the cell does not say)."""
-    offset = pd.Series(pd.NaT, cells.index, dtype="timedelta64[us]")
-    if cells.dtype.kind == "M":
-        if isinstance(cells.dtype, pd.ArrowDtype):
-            cells = pa.array(cells).to_pandas(date_as_object=False).set_axis(cells.index)
-        clock = cells.dt.tz_localize(None)
-        if cells.dt.tz is not None:
-            offset = clock - cells.dt.tz_convert(None)
-        return clock.dt.as_unit("us"), offset
-
-    text = as_text(cells)
-    with suppress(pa.ArrowInvalid):  # ISO with offsets throughout, as most large files are, needs none of what follows
-        utc, offsets = _cast(text, pa.timestamp("us", "UTC")), _offsets(text)
-        return pd.Series(utc + offsets, cells.index), pd.Series(offsets, cells.index, "timedelta64[us]")
-
-    clock = pd.Series(pd.NaT, cells.index, dtype="datetime64[us]")
-    is_epoch = text.str.fullmatch(r"(\d{9,10}|1\d{12}|\d{15,16}|\d{18,19})(\.\d+)?")
-    if cells.dtype.kind == "f":
-        is_epoch |= cells >= 1e15  # printed with an exponent
-    if is_epoch.any():
-        number = _cast(text[is_epoch], pa.float64())
-        # Seconds, milliseconds, microseconds and nanoseconds lie a thousandfold apart, so size tells which.
-        to_microseconds = np.select([number < 1e11, number < 1e14, number < 1e17], [1e6, 1e3, 1.0], 1e-3)
-        clock[is_epoch] = np.round(number * to_microseconds).astype("datetime64[us]")
-        offset[is_epoch] = pd.Timedelta(0)
-
-    written = text[~is_epoch & (text != "")]
-    if len(written):
-        has_offset = written.str.contains(rf"{_CLOCK}.*?{_OFFSET}")
-        if has_offset.any():
-            offset[written.index[has_offset]] = _offsets(written[has_offset])
-            written = written.mask(has_offset, _replace(written, _OFFSET, ""))
-        clock[written.index] = _wall_clock(table, written)
-    plausible = clock.between("1900", "2200")
-    table.refuse(cells, ~plausible & (text != ""), "is no time that hojae knows; write it as 2024-01-31 09:00")
-    return clock, offset
-
-
-def _cast(text: pd.Series, to: pa.DataType) -> np.ndarray:
-    return pa.array(text).cast(to).to_numpy(zero_copy_only=False)
-
-
-def _replace(text: pd.Series, pattern: str, replacement: str) -> pd.Series:
-    """pandas would run these patterns row by row in Python."""
-    return pc.replace_substring_regex(pa.array(text), pattern, replacement).to_pandas().set_axis(text.index)
-
-
-def _offsets(text: pd.Series) -> np.ndarray:
-    tails = text.str.slice(-6).str.upper()  # few distinct ones, so each is read once
-    codes, distinct = pd.factorize(tails)
-    parts = pd.Series(distinct).str.extract(r"([+-])(\d\d?)(?::?(\d\d))?$")
-    minutes = parts[1].astype(float).fillna(0) * 60 + parts[2].astype(float).fillna(0)
-    signed = np.where(distinct.str.endswith("KST"), 9 * 60, np.where(parts[0] == "-", -minutes, minutes))
-    return signed.astype("timedelta64[m]")[codes]
-
-
-def _wall_clock(table: Table, text: pd.Series) -> pd.Series:
-    with suppress(pa.ArrowInvalid):
-        return pd.Series(_cast(text, pa.timestamp("us")), text.index)
-
-    # Korean order puts 오후 before the hour, so the half of the day is taken out and added afterwards.
-    afternoon, morning = text.str.contains(r"(?i)오후|\d ?PM$"), text.str.contains(r"(?i)오전|\d ?AM$")
-    iso = _year_first(table, _replace(text, r"(?i)오[전후] ?| ?[AP]M$", ""))
-    for pattern, replacement in _TO_ISO:
-        iso = _replace(iso, pattern, replacement)
-    whole_date = iso.str.fullmatch(r"\d{4}-\d\d?-\d\d?( [\d:.]+)?")
-    clock = pd.to_datetime(iso.where(whole_date), format="ISO8601", errors="coerce").dt.as_unit("us")
-    month_named = iso.str.fullmatch(r"(\w+, )?(\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?),?[ -]\d{4},?( [\d:.]+)?")
-    clock[month_named] = pd.to_datetime(iso[month_named], format="mixed", errors="coerce").dt.as_unit("us")
-    half_days = (afternoon & (clock.dt.hour < 12)).astype(int) - (morning & (clock.dt.hour == 12)).astype(int)
-    return clock + half_days * _DAY / 2
-
-
-def _year_first(table: Table, text: pd.Series) -> pd.Series:
-    """Reorder 31/01/2024 or 01/31/2024, whichever the whole column proves it to be."""
-    year_last = text.str.match(_YEAR_LAST)
-    if not year_last.any():
-        return text
-    parts = text.str.extract(_YEAR_LAST).astype(float)
-    day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
-    if day_first == month_first:
-        table.refuse(text, year_last & (parts[0] != parts[1]), "may be day first or month first; write the year first")
-    return text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)

@@ -1,20 +1,20 @@
 """Writing a table for the user, whole or block by block, in the format that its name asks for."""
 
-import json
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from hojae.data.cache import cache_folder
 from hojae.data.errors import InputError
+from hojae.data.rendering import json_objects
+from hojae.data.rendering import to_csv as to_csv
+from hojae.data.rendering import to_records as to_records
 from hojae.data.storage import digest, new_file
 
-_FORMULA = r"^(?:[=@\t\r]|[+-](?![\d.,]*%?$))"  # a signed number is no formula
 _EXCEL_ROWS, _EXCEL_CELL = 1_048_575, 32_767
 
 Blocks = Iterable[pd.DataFrame]
@@ -55,27 +55,6 @@ def write_blocks(blocks: Blocks, schema: pa.Schema, path: Path) -> None:
         receipt.touch()
 
 
-def to_csv(frame: pd.DataFrame, separator: str = ",", first: bool = True) -> bytes:
-    """CSV that Korean Excel opens as UTF-8, and in which no text runs as a formula."""
-
-    def defuse(cells: pd.Series) -> pd.Series:
-        if cells.dtype.kind != "O":
-            return cells
-        text = cells.astype("str")
-        return text.mask(text.str.contains(_FORMULA), "'" + text)
-
-    safe = frame.apply(defuse) if len(frame) else frame
-    header = first and defuse(pd.Series(frame.columns, dtype="str")).tolist()
-    text = safe.to_csv(index=False, header=header, sep=separator, lineterminator="\r\n")
-    return text.encode("utf-8-sig" if first else "utf-8")
-
-
-def to_records(frame: pd.DataFrame) -> list[dict]:
-    """Rows of plain values for `json`; pandas' own JSON rounds numbers."""
-    finite = frame.notna() & ~frame.isin([math.inf, -math.inf])
-    return frame.astype(object).where(finite, None).to_dict("records")
-
-
 def _receipt(path: Path) -> Path:
     return cache_folder() / "written" / digest(path)
 
@@ -100,33 +79,49 @@ def _check_fits_excel(block: pd.DataFrame, rows: int) -> None:
         raise InputError("the result has more rows or longer cells than Excel holds; write .csv or .parquet")
 
 
-def _excel(blocks: Blocks, _: pa.Schema, path: Path) -> None:
+def _excel(blocks: Blocks, schema: pa.Schema, path: Path) -> None:
+    from xlsxwriter import Workbook
+
     frame = pd.concat(blocks)
-    # Excel has no zones, and keeps 15 digits of a number.
-    as_text = [
-        name for name in frame if isinstance(frame[name].dtype, pd.DatetimeTZDtype) or _has_long_ids(frame[name])
-    ]
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    with path.open("wb") as file, Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as workbook:
+        sheet = workbook.add_worksheet()
+        # Never plain `write`, which takes some text for a formula or a link.
+        write_as = {"f": sheet.write_number, "b": sheet.write_boolean, "M": sheet.write_datetime}
+        for place, name in enumerate(schema.names):
+            sheet.write_string(0, place, name)
+            cells = _for_excel(frame[name].reset_index(drop=True).dropna().infer_objects())
+            write = write_as.get(cells.dtype.kind, sheet.write_string)
+            for row, cell in zip((cells.index + 1).tolist(), cells.tolist(), strict=True):
+                write(row, place, cell)
+
+
+def _for_excel(cells: pd.Series) -> pd.Series:
+    """Excel has no zones and no infinity, and keeps 15 digits of a number."""
+    if (kind := cells.dtype.kind) == "b" or (kind == "M" and cells.dt.tz is None):
+        return cells
+    if kind in "iuf" and (cells.astype(float).abs() < (float("inf") if kind == "f" else 1e15)).all():
+        return cells.astype(float)
+    return cells.astype("str")
+
+
+def _json(blocks: Blocks, _: pa.Schema, path: Path, opening: bytes, between: bytes, closing: bytes) -> None:
     with path.open("wb") as file:
-        frame.astype(dict.fromkeys(as_text, "str")).to_excel(
-            file, index=False, engine="xlsxwriter", engine_kwargs={"options": options}
-        )
-
-
-def _has_long_ids(cells: pd.Series) -> bool:
-    return any(isinstance(cell, int) and abs(cell) >= 10**15 for cell in cells)
-
-
-def _json(blocks: Blocks, _: pa.Schema, path: Path, opening: str, between: str, closing: str) -> None:
-    rows = (json.dumps(row, ensure_ascii=False, default=str) for block in blocks for row in to_records(block))
-    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        file.write(opening + next(rows, ""))
-        file.writelines(between + row for row in rows)
+        file.write(opening)
+        for number, block in enumerate(block for block in blocks if len(block)):
+            file.write(json_objects(block, between)[0 if number else len(between) :])
         file.write(closing)
 
 
-def _columnar(blocks: Blocks, schema: pa.Schema, path: Path, open_writer: Callable[..., pq.ParquetWriter]) -> None:
-    with open_writer(str(path), schema) as writer:
+def _open_parquet(file: Any, schema: pa.Schema) -> Any:
+    import pyarrow.parquet as pq
+
+    # Looking for repeats among scores and times takes as long as writing them.
+    repetitive = [field.name for field in schema if pa.types.is_large_string(field.type)]
+    return pq.ParquetWriter(file, schema, use_dictionary=repetitive)
+
+
+def _columnar(blocks: Blocks, schema: pa.Schema, path: Path, open_writer: Callable[[Any, pa.Schema], Any]) -> None:
+    with path.open("wb") as file, open_writer(file, schema) as writer:
         for block in blocks:
             writer.write_table(pa.table(list(_arrays(block, schema)), schema=schema))
 
@@ -141,8 +136,8 @@ _WRITERS: dict[str, Callable[[Blocks, pa.Schema, Path], None]] = {
     ".csv": partial(_delimited, separator=","),
     ".tsv": partial(_delimited, separator="\t"),
     ".xlsx": _excel,
-    ".json": partial(_json, opening="[", between=", ", closing="]\n"),
-    ".jsonl": partial(_json, opening="", between="\n", closing="\n"),
-    ".parquet": partial(_columnar, open_writer=pq.ParquetWriter),
+    ".json": partial(_json, opening=b"[", between=b", ", closing=b"]\n"),
+    ".jsonl": partial(_json, opening=b"", between=b"\n", closing=b"\n"),
+    ".parquet": partial(_columnar, open_writer=_open_parquet),
     ".feather": partial(_columnar, open_writer=pa.ipc.new_file),
 }

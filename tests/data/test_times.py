@@ -75,9 +75,22 @@ def test_a_date_among_clock_times_is_still_a_date():
     assert known.dt.strftime("%d %H:%M").tolist() == ["18 00:00", "18 00:02", "19 05:02"]
 
 
-def test_a_column_of_midnights_holds_dates():
-    days = news(*(f"2021-01-0{day}T00:00:00Z" for day in (1, 2, 3)))
+@pytest.mark.parametrize("clock", ["00:00:00Z", "00:00-05:00", "15:00:00Z"])  # the last is midnight in Seoul
+def test_a_column_of_midnights_holds_dates(clock):
+    with pytest.warns(UserWarning, match="3 items are stamped at midnight.*add a known_at column"):
+        days = news(*(f"2021-01-0{day}T{clock}" for day in (1, 2, 3)))
     assert (days.known_at - days.time).dt.days.tolist() == [1, 1, 1]
+
+
+def test_midnights_among_clock_times_are_dates_only_if_there_are_too_many():
+    hourly = pd.date_range("2021-01-01", periods=240, freq="h")
+    feed = news(*hourly, tz="UTC")
+    assert set(feed.known_at - feed.time) == {pd.Timedelta("2min")}
+    merged = news(*hourly.normalize(), *hourly + pd.Timedelta("7min"), tz="UTC")
+    assert (merged.known_at - merged.time).value_counts().to_dict() == {
+        pd.Timedelta("2min"): 240,
+        pd.Timedelta("1D"): 240,
+    }
 
 
 def test_a_recorded_receipt_is_kept_and_the_lag_fills_the_rest():
@@ -92,7 +105,7 @@ def test_a_recorded_receipt_is_kept_and_the_lag_fills_the_rest():
         ("2021-11-07 01:30", "America/New_York", "daylight saving"),
         ("2021-02-30 10:00", "UTC", "no time that hojae knows"),
         ("10:00", "UTC", "no time that hojae knows"),
-        ("1.61087E+12", None, "no time that hojae knows"),
+        ("1.61087E+12", None, "last digits a spreadsheet has lost"),
         ("2021-01-17 10:00 EST", "UTC", "no time that hojae knows"),
         ("", "UTC", "is empty"),
         ("2021-01-17 10:00", "Seoul", "no time zone"),

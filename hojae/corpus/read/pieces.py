@@ -11,8 +11,9 @@ import pandas as pd
 from hojae.corpus.read import hub, telegram, wiki
 from hojae.corpus.read.inputs import File, Unreadable, files
 from hojae.data.errors import InputError
-from hojae.data.files import LARGEST_TEXT, read_bytes, suffix_of, text_blocks
+from hojae.data.files import read_bytes, suffix_of, text_blocks
 from hojae.data.formats import TABLE_FORMATS, Source, as_tables, numbered, open_tables
+from hojae.data.limits import LARGEST_TEXT
 from hojae.data.readers import TEXT
 from hojae.data.storage import as_path
 from hojae.data.table import Request, Table
