@@ -57,7 +57,7 @@ def parse_written(table: Table, cells: pd.Series, strings: pa.Array, shapes: lis
     spans = np.array([shape.spans for shape in parsed]).reshape(len(parsed), -1, 2)
     content, offsets = bytes_of(strings)
     year, month, day, hour, minute, second, fraction, zone_hour, zone_minute = (
-        _digits(content, offsets[:-1], *spans[:, field].T, codes) for field in range(len(_FIELDS))
+        _digits(content, offsets[:-1], spans[:, field], codes) for field in range(len(_FIELDS))
     )
     named_month, half, zone_sign, named_offset, is_unordered = (
         np.array(values).take(codes) for values in list(zip(*parsed, strict=True))[1:]
@@ -77,10 +77,9 @@ def parse_written(table: Table, cells: pd.Series, strings: pa.Array, shapes: lis
     return Stamps(values, zone_sign != 0, (hour_digits == 0).take(codes))
 
 
-def _digits(
-    content: np.ndarray, starts: np.ndarray, firsts: np.ndarray, lengths: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """One field of every cell, from where each shape has it."""
+def _digits(content: np.ndarray, starts: np.ndarray, spans: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """One field of every cell, from the span that it has in each shape."""
+    firsts, lengths = spans.T
     number = np.zeros(len(codes), np.int64)
     if not lengths.any():
         return number

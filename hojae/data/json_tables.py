@@ -161,7 +161,7 @@ def _unwrapped(envelope: dict[str, Any], needed: Sequence[str], depth: int) -> l
 
 def _pandas_records(value: dict[str, Any], needed: Sequence[str]) -> list[Any] | None:
     """The rows of `to_json` by columns, by index or split; and of a plain object of lists."""
-    inner = {name: cells for name, cells in value.items() if isinstance(cells, dict | list)}
+    inner: dict[str, Any] = {name: cells for name, cells in value.items() if isinstance(cells, dict | list)}
     key, first = next(iter(inner.items()), ("", []))
     with suppress(ValueError, TypeError):  # parts of unequal length are no table
         if {"columns", "data"} <= inner.keys():

@@ -90,7 +90,7 @@ def _plain_text(cells: pd.Series) -> pa.Array:
         clock = values.cast(pa.timestamp(values.type.unit))
         seconds = clock.cast(pa.timestamp("s"), safe=False)
         return _join((seconds if seconds.cast(clock.type).equals(clock) else clock).cast(STRING), "+00:00")
-    return pa.array(cells.astype("str").to_numpy(object, na_value=None), STRING)
+    return _one_array(cells.astype("str")).cast(STRING)
 
 
 def _one_array(cells: pd.Series) -> pa.Array:

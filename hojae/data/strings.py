@@ -14,7 +14,8 @@ LONGEST_SHAPE = 80  # bytes; a longer cell is neither a number nor a time
 
 _PANDAS_STRING = pd.StringDtype("pyarrow", na_value=np.nan)
 _WORTH_THREADS = 2**20  # bytes
-_Part, _Result = TypeVar("_Part"), TypeVar("_Result")
+_Part = TypeVar("_Part")
+_Result = TypeVar("_Result")
 
 
 def strings_of(cells: pd.Series) -> pa.ChunkedArray:
@@ -24,7 +25,7 @@ def strings_of(cells: pd.Series) -> pa.ChunkedArray:
     except (UnicodeError, pa.ArrowException):  # half of an emoji, where a snippet was cut, or bytes that are no text
         raw = cells.map(lambda cell: cell if isinstance(cell, bytes) else str(cell).encode(errors="ignore"), "ignore")
         text = raw.str.decode("utf-8", "replace").astype(_PANDAS_STRING)
-    strings = text.array.__arrow_array__()  # type: ignore[attr-defined]
+    strings = text.array.__arrow_array__()  # type: ignore[union-attr]
     return strings.fill_null("") if strings.null_count else strings
 
 

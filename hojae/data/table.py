@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,6 +19,9 @@ from hojae.data.headers import header_key as header_key
 from hojae.data.strings import STRING, strings_of, to_numpy, to_pandas
 
 _TIME = re.compile(r"\s*(\d{4} ?[./년-] ?\d\d? ?[./월-] ?\d|\d\d?[./-]\d\d?[./-]\d{4}|1\d{9}(\d{3}){0,3}(\.\d*)?\s*$)")
+_IN_UTC: dict[np.dtype, Any] = {
+    np.dtype(f"M8[{unit}]"): pd.api.types.pandas_dtype(f"datetime64[{unit}, UTC]") for unit in ("s", "ms", "us", "ns")
+}
 
 
 def looks_like_time(cell: object) -> bool:
@@ -51,9 +53,9 @@ def _values(column: Any) -> Any:
     return in_utc(to_numpy(column)) if getattr(column.type, "tz", None) else to_numpy(column)
 
 
-def in_utc(moments: np.ndarray) -> pd.arrays.DatetimeArray:
-    """NumPy's times, which have no zone, as pandas' in UTC."""
-    return pd.array(moments.view(np.int64), pd.DatetimeTZDtype(np.datetime_data(moments.dtype)[0], UTC), copy=False)
+def in_utc(moments: np.ndarray) -> Any:
+    """NumPy's times, which have no zone, as an array of pandas' in UTC."""
+    return pd.array(moments.view(np.int64), _IN_UTC[moments.dtype], copy=False)
 
 
 def _refuse(problem: str) -> NoReturn:

@@ -124,7 +124,7 @@ def _hidden_dates(cells: pd.Series, stamps: Stamps) -> np.ndarray:
     """
     hidden = np.zeros(len(cells), bool)
     is_clock = ~stamps.is_date & ~np.isnat(stamps.values)
-    ticks, least = stamps.values.view(np.int64), max(3, np.count_nonzero(is_clock) // 20)
+    ticks, least = stamps.values.view(np.int64), max(3, int(np.count_nonzero(is_clock)) // 20)
     rows = np.flatnonzero(is_clock & (ticks // (_HOUR // 4) * (_HOUR // 4) == ticks))  # midnight in some zone
     if len(rows) < least:
         return hidden
@@ -149,7 +149,7 @@ def _localize(clock: np.ndarray, zone: tzinfo, is_date: bool = False) -> np.ndar
     if (offset := zone.utcoffset(None)) is not None:
         return clock - np.timedelta64(offset)
     doubt = (np.zeros(len(clock), bool), "shift_forward") if is_date else ("NaT", "NaT")
-    return pd.DatetimeIndex(clock).tz_localize(zone, *doubt).to_numpy("M8[us]")  # type: ignore[arg-type]
+    return pd.DatetimeIndex(clock).tz_localize(zone, *doubt).to_numpy("M8[us]")
 
 
 def parse_moment(name: str, value: str) -> pd.Timestamp:

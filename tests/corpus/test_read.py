@@ -176,7 +176,7 @@ def test_stray_quotes_structures_and_cut_characters_cost_one_row(build, tmp_path
     rows = f'{{"text": ["a"]}}\n{{"text": "{TWO}"}}\n{{"text": "잘림'.encode()[:-1]
     (tmp_path / "b.jsonl.xz").write_bytes(lzma.compress(rows))
     corpus = build([tmp_path / "a.csv", tmp_path / "b.jsonl.xz"])
-    assert (corpus["texts"], corpus["dropped"]) == ([ONE, TWO], {"unreadable": 4})
+    assert (corpus["texts"], corpus["dropped"]) == ([ONE, TWO], {"unreadable": 3, "too_short": 1})
 
 
 def test_a_damaged_member_costs_only_itself(build, tmp_path):
