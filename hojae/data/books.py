@@ -1,7 +1,5 @@
 """Order books and their trades: our columns, Tardis snapshots or a Binance stream in, fixed columns out."""
 
-import io
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -11,30 +9,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hojae.data.depth import FOLLOWS_GAP, LEVEL_FIELDS, TRADED, Depth, is_stream, level_columns, replay
+from hojae.data.book_tables import one_market, read_levels, read_trades
+from hojae.data.depth import FOLLOWS_GAP, TRADED, Depth, is_stream, level_columns, replay
 from hojae.data.errors import InputError
-from hojae.data.files import open_bytes, read_bytes
-from hojae.data.formats import Source, open_blocks, open_table
-from hojae.data.numbers import read_numbers
+from hojae.data.files import read_bytes, text_blocks
+from hojae.data.formats import Source, open_blocks
 from hojae.data.storage import as_path
-from hojae.data.table import Table, as_text, header_key
-from hojae.data.times import read_times, time_cells
 
 PARTS = "book-*.parquet"  # in the folder of a recording
 
 _STREAM_LEVELS = 10
-_BYTES_AT_ONCE, _ROWS_AT_ONCE = 2**24, 50_000
-_SIZES = ("size", "amount", "qty", "quantity", "volume", "vol", "sz")
-_FIELD = "|".join(("price", "px", *_SIZES))
-_LEVEL = re.compile(rf"(ask|bid)s?({_FIELD})?(\d+)({_FIELD})?")  # ask_price_1, asks[0].price, bid1_size, bid1
-_BUYS = {"buy": True, "b": True, "bid": True, "매수": True, "sell": False, "s": False, "ask": False, "매도": False}
-_BUYS_IF_MAKER = {"false": True, "0": True, "true": False, "1": False}
+_BYTES_AT_ONCE, _CHARACTERS_AT_ONCE = 2**24, 2**20  # of a table, and of a stream
 _FAULTS = {
     "crossed": "crossed books (a bid at or above the ask) were left out",
     "empty": "empty books (no bid, or no ask) were left out",
     "gaps": "gaps were found in the sequence of updates",
     "unused_updates": "updates were left out, since no snapshot leads to them",
 }
+_WHAT_A_STREAM_NEEDS = "A stream needs Binance's depth updates and a snapshot, or its top levels with times of receipt."
 
 
 def read_book(path: Source, tz: str | None = None, *, trades: Source | bool = False) -> pd.DataFrame:
@@ -45,7 +37,7 @@ def read_book(path: Source, tz: str | None = None, *, trades: Source | bool = Fa
     """
     book = Book(path, tz, None if isinstance(trades, bool) else trades)
     rows = book.whole()
-    if trades is True and TRADED[0] not in rows:
+    if trades is True and not rows.filter(TRADED).any(axis=None):
         raise InputError(f"{book.name} holds no trades; name their file, as in trades='trades.csv'")
     for note in book.notes():
         warnings.warn(f"{book.name}: {note}", stacklevel=2)
@@ -67,6 +59,7 @@ class Book:
         self._trades = None if trades is None else read_trades(trades, tz)
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
+        self._trades_used = 0
 
     @property
     def faults(self) -> dict[str, int]:
@@ -76,8 +69,13 @@ class Book:
         return [f"{self._counts[fault]:,} {_FAULTS[fault]}{where}." for fault, where in self._first.items()]
 
     def whole(self) -> pd.DataFrame:
-        rows = pd.concat(self._sound(None)).sort_values("time", kind="stable", ignore_index=True)
-        return self._with_trades(rows, rows.time.iloc[0])
+        rows = pd.concat(self._sound(None), ignore_index=True)
+        if not rows.time.is_monotonic_increasing:
+            step = -1 if rows.time.is_monotonic_decreasing else 1  # so that ticks of one moment keep their order
+            rows = rows[::step].sort_values("time", kind="stable", ignore_index=True)
+        rows = self._with_trades(rows, rows.time.iloc[0])
+        self._check_trades_met()
+        return rows
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         """As `whole`, in parts. Both have `follows_gap`, and the traded volumes if they are known."""
@@ -87,31 +85,38 @@ class Book:
                 raise DisorderError(f"{self.name} is not in the order of time; sort it")
             yield self._with_trades(rows, rows.time.iloc[0] if last is None else last)
             last = rows.time.iloc[-1]
+        self._check_trades_met()
 
     def _sound(self, block: int | None) -> Iterator[pd.DataFrame]:
-        self._counts, self._first = Counter(), {}
-        kept, gaps = 0, 0
+        """The rows that are neither crossed nor empty. The gaps and trades of the others pass to the next."""
+        self._counts, self._first, self._trades_used = Counter(), {}, 0
+        has_rows, owed = False, Counter[str]()
         for rows in self._all(block):
-            empty = ~(rows[level_columns(1)] > 0).all(axis=1)
-            crossed = ~empty & (rows.bid_price_1 >= rows.ask_price_1)
+            ask, ask_size, bid, bid_size = (rows[name].to_numpy() for name in level_columns(1))
+            empty = ~((ask > 0) & (ask_size > 0) & (bid > 0) & (bid_size > 0))
+            crossed = ~empty & (bid >= ask)
             for fault, found in (("empty", empty), ("crossed", crossed)):
                 if found.any():
-                    self._count(fault, int(found.sum()), f", the first at {rows.time[found].iloc[0]}")
-            # A gap before a row that is left out passes to the next row.
-            so_far = rows[FOLLOWS_GAP].to_numpy().cumsum() + gaps
-            sound = ~(empty | crossed).to_numpy()
-            gaps = so_far[-1] - so_far[sound].max(initial=0)
-            if sound.any():
-                kept += sound.sum()
-                yield rows[sound].assign(**{FOLLOWS_GAP: np.diff(so_far[sound], prepend=0) > 0})
-        if not kept:
-            swapped = "; check that bids and asks are not swapped" * bool(self._counts["crossed"])
-            raise InputError(f"{self.name} holds no usable book{swapped}. {' '.join(self.notes())}")
+                    self._count(fault, int(found.sum()), f", the first at {rows.time.iloc[found.argmax()]}")
+
+            sound = ~(empty | crossed)
+            kept, heirs = rows[sound], sound.cumsum() - sound
+            for name in rows.columns.intersection([*TRADED, FOLLOWS_GAP]):
+                totals = np.bincount(heirs, rows[name], len(kept) + 1)
+                totals[0] += owed[name]
+                kept[name], owed[name] = totals[:-1].astype(rows[name].dtype), totals[-1]
+            if len(kept):
+                has_rows = True
+                yield kept
+        if not has_rows:
+            raise InputError(f"{self.name} holds no usable book. {' '.join(self.notes()) or _WHAT_A_STREAM_NEEDS}")
 
     def _all(self, block: int | None) -> Iterator[pd.DataFrame]:
         sources = [self._source]
         if not isinstance(self._source, pd.DataFrame):
             path = as_path(self._source)
+            if path.is_dir() and not any(path.glob(PARTS)):
+                raise InputError(f"{path} holds no recording from `hojae download book`; name one, or a file")
             try:
                 if path.is_file() and is_stream(read_bytes(path, 4096).decode("utf-8-sig", "replace")):
                     yield from self._rebuilt(path)
@@ -122,11 +127,8 @@ class Book:
         symbols: set[str] = set()
         tables = (table for source in sources for table in open_blocks(source, ["time"], block))
         for number, table in enumerate(tables):
-            if (named := table.find("symbol")) is not None:
-                symbols |= {symbol.upper() for symbol in as_text(named).unique() if symbol}
-            if len(symbols) > 1:
-                raise InputError(f"{table.name} holds {', '.join(sorted(symbols)[:5])}; keep one market")
-            rows = _levels(table, self._tz)
+            symbols = one_market(table, symbols)
+            rows = read_levels(table, self._tz, is_first=not number)
             later = rows.iloc[0 if number else 1 :]  # a recording's first row follows nothing
             if len(broken := later.time[later[FOLLOWS_GAP]]):
                 self._count("gaps", len(broken), f", the first at {broken.iloc[0]}")
@@ -134,14 +136,20 @@ class Book:
 
     def _rebuilt(self, path: Path) -> Iterator[pd.DataFrame]:
         depth = Depth(_STREAM_LEVELS)
-        with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as lines:
-            yield from (depth.rows() for _ in replay(self.name, lines, depth) if len(depth) >= _ROWS_AT_ONCE)
+        lines = (line for text in text_blocks(path, _CHARACTERS_AT_ONCE) for line in text.splitlines(keepends=True))
+        yield from replay(self.name, lines, depth)
         if depth.gaps:
             self._count("gaps", len(depth.gaps), f", the first at {pd.Timestamp(depth.gaps[0], unit='us', tz='UTC')}")
         if depth.unused:
             self._count("unused_updates", depth.unused, "; record a REST snapshot at the start and after each gap")
-        if len(depth):
-            yield depth.rows()
+
+    def _check_trades_met(self) -> None:
+        if self._trades is not None and not self._trades_used:
+            first, last = self._trades.time.iloc[[0, -1]]
+            raise InputError(
+                f"the trades run from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, and none falls within "
+                f"{self.name}; check the files and their zones"
+            )
 
     def _count(self, fault: str, count: int, where: str) -> None:
         self._counts[fault] += count
@@ -151,68 +159,6 @@ class Book:
         if (trades := self._trades) is None:
             return rows
         between = trades.iloc[slice(*trades.time.searchsorted([after, rows.time.iloc[-1]], side="right"))]
+        self._trades_used += len(between)
         places = rows.time.searchsorted(between.time)
         return rows.assign(**{name: np.bincount(places, between[name], len(rows)).astype(float) for name in TRADED})
-
-
-def read_trades(path: Source, tz: str | None = None) -> pd.DataFrame:
-    """Trades as time, and the size under `bought` or `sold`, by what the taker did."""
-    table = open_table(path, ["time"])
-    named = _by_key(table)
-    size = next((named[key] for key in _SIZES if key in named), None)
-    side, meanings = (named["side"], _BUYS) if "side" in named else (named.get("isbuyermaker"), _BUYS_IF_MAKER)
-    if size is None or side is None:
-        raise InputError(f"{table.name}: trades need the columns time, size and side (the taker's); name them so")
-    buys = as_text(side).str.casefold().map(meanings)
-    table.refuse(side, buys.isna(), "is no side; write buy or sell")
-    sizes, bought = read_numbers(table, {"size": size})["size"], buys.astype(bool)
-    table.refuse(size, sizes < 0, "is negative; give the direction under side")
-    trades = pd.DataFrame({"time": _times(table, tz), "bought": sizes * bought, "sold": sizes * ~bought})
-    return trades.sort_values("time", kind="stable", ignore_index=True)
-
-
-def _by_key(table: Table) -> dict[str, pd.Series]:
-    return {header_key(header): cells for header, cells in table.cells.items()}
-
-
-def _times(table: Table, tz: str | None) -> pd.Series:
-    """Tardis also says when a row was received, and only then could it be acted on."""
-    cells = _by_key(table).get("localtimestamp", time_cells(table))
-    cells = table.get("time") if cells is None else cells
-    times = read_times(table, cells, tz).start
-    table.refuse(cells, times.isna(), "is empty; fill it in or remove the row")
-    return times
-
-
-def _levels(table: Table, tz: str | None) -> pd.DataFrame:
-    named, found = _by_key(table), {}
-    for key, cells in named.items():
-        if level := _LEVEL.fullmatch(key):
-            found[f"{level[1]}_{'size' if (level[2] or level[4]) in _SIZES else 'price'}", int(level[3])] = cells
-    first = min((number for _, number in found), default=1)
-    cells_of = {f"{field}_{number - first + 1}": cells for (field, number), cells in found.items()}
-    names = level_columns(max(1, -(-len(cells_of) // len(LEVEL_FIELDS))))
-    if missing := [name for name in names if name not in cells_of]:
-        raise InputError(
-            f"{table.name}: no {missing[0]} column among [{', '.join(map(str, table.cells.columns[:8]))[:200]}]; "
-            "name each level's columns as ask_price_1, ask_size_1, bid_price_1 and bid_size_1"
-        )
-    wanted = {name: cells_of[name] for name in names} | {name: named[name] for name in TRADED if {*TRADED} <= {*named}}
-    rows = read_numbers(table, {name: _zero_if_blank(cells) for name, cells in wanted.items()})
-    for name, cells in wanted.items():
-        table.refuse(cells, rows[name].to_numpy() < 0, "is negative; mend the cell or remove the row")
-
-    pairs = rows[names].to_numpy().reshape(len(rows), -1, 2)
-    values = np.where(pairs[..., :1] > 0, pairs, np.nan).reshape(len(rows), -1)  # a thin book lacks its deep levels
-    for place in range(len(LEVEL_FIELDS), len(names), 2):
-        outwards = (values[:, place] - values[:, place - len(LEVEL_FIELDS)]) * (1 if "ask" in names[place] else -1)
-        table.refuse(wanted[names[place]], outwards < 0, "is better than the level before it; put the best first")
-    book = pd.DataFrame(values, rows.index, names).join(rows.drop(columns=names))
-    book.insert(0, "time", _times(table, tz))
-    flags = named.get(header_key(FOLLOWS_GAP))
-    book[FOLLOWS_GAP] = False if flags is None else as_text(flags).str.casefold().isin(["true", "1"])
-    return book
-
-
-def _zero_if_blank(cells: pd.Series) -> pd.Series:
-    return cells.fillna(0) if cells.dtype.kind in "fiu" else as_text(cells).replace(["", "nan", "NaN", "null"], "0")

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from array import array
 from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,9 +18,11 @@ LEVEL_FIELDS = ("ask_price", "ask_size", "bid_price", "bid_size")
 TRADED = ["bought", "sold"]  # by takers, since the row before
 FOLLOWS_GAP = "follows_gap"
 # What a message of another shape raises.
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 _MOST_WAITING = 10_000  # updates; a snapshot comes within seconds, or not at all
+_ROWS_AT_ONCE = 50_000
+_BEST_QUOTE = '@bookTicker"'
 _READY_MADE = re.compile(r"@depth\d")
 _LINE = re.compile(r"\s*(?:(\d{10,19}(?:\.\d+)?|\d{4}-\S+(?:Z|[+-]\d\d:\d\d))\s+)?(\{.*)", re.DOTALL)
 
@@ -38,18 +41,21 @@ class _Side:
         self.change(levels)
 
     def change(self, levels: Iterable[list[Any]]) -> None:
+        sign, keys, sizes = self._sign, self._keys, self._sizes
         for level in levels:
-            key, size = self._sign * float(level[0]), float(level[1])
-            if size:
-                if key not in self._sizes:
-                    insort(self._keys, key)
-                self._sizes[key] = size
-            elif self._sizes.pop(key, None) is not None:
-                del self._keys[bisect_left(self._keys, key)]
+            key, size = sign * float(level[0]), float(level[1])
+            if size > 0:
+                if key not in sizes:
+                    insort(keys, key)
+                sizes[key] = size
+            elif sizes.pop(key, None):
+                del keys[bisect_left(keys, key)]
 
-    def best(self, count: int) -> list[tuple[float, float]]:
-        found = [(abs(key), self._sizes[key]) for key in self._keys[:count]]
-        return found + [(math.nan, math.nan)] * (count - len(found))
+    def best(self, count: int) -> list[float]:
+        """So many prices, and then their sizes."""
+        keys = self._keys[:count]
+        missing = [math.nan] * (count - len(keys))
+        return [*map(abs, keys), *missing, *map(self._sizes.__getitem__, keys), *missing]
 
 
 class Depth:
@@ -59,7 +65,7 @@ class Depth:
         self.gaps: list[int] = []  # when each was found, in microseconds
         self.updates = self.unused = 0  # of the updates, those that no snapshot led to
         self._levels, self._symbol = levels, None
-        self._rows: list[list[float]] = []
+        self._rows = array("d")
         self._times: list[int] = []
         self._asks, self._bids = _Side(1, []), _Side(-1, [])
         self._waiting: deque[tuple[int, Message]] = deque(maxlen=_MOST_WAITING)
@@ -69,7 +75,7 @@ class Depth:
         self._traded = [0.0, 0.0]
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._times)
 
     @property
     def needs_snapshot(self) -> bool:
@@ -101,11 +107,13 @@ class Depth:
 
     def rows(self) -> pd.DataFrame:
         """Hand over the rows made since the last call."""
-        columns = [*level_columns(self._levels), *TRADED, FOLLOWS_GAP]
-        rows = pd.DataFrame(np.reshape(self._rows, (-1, len(columns))), columns=columns).astype({FOLLOWS_GAP: bool})
-        rows.insert(0, "time", pd.DatetimeIndex(np.array(self._times, "datetime64[us]"), tz="UTC"))
-        self._rows, self._times = [], []
-        return rows
+        by_field = [f"{field}_{level}" for field in LEVEL_FIELDS for level in range(1, self._levels + 1)]
+        stored = [*by_field, *TRADED, FOLLOWS_GAP]
+        values = dict(zip(stored, np.array(self._rows).reshape(-1, len(stored)).T, strict=True))
+        columns = {name: values[name] for name in (*level_columns(self._levels), *TRADED)}
+        times = pd.DatetimeIndex(np.array(self._times, "datetime64[us]"), tz="UTC")
+        self._rows, self._times = array("d"), []
+        return pd.DataFrame({"time": times, **columns, FOLLOWS_GAP: values[FOLLOWS_GAP] > 0})
 
     def _apply_waiting(self) -> None:
         while self._waiting:
@@ -137,8 +145,8 @@ class Depth:
         self._last_id, self._just_loaded, self._snapshot = int(snapshot["lastUpdateId"]), True, None
 
     def _emit(self, moment: int) -> None:
-        pairs = zip(self._asks.best(self._levels), self._bids.best(self._levels), strict=True)
-        self._rows.append([*(value for ask, bid in pairs for value in ask + bid), *self._traded, self._follows_gap])
+        levels = self._asks.best(self._levels) + self._bids.best(self._levels)
+        self._rows.fromlist([*levels, *self._traded, self._follows_gap])
         self._times.append(moment)
         self._traded, self._follows_gap = [0.0, 0.0], False
 
@@ -157,10 +165,10 @@ def is_stream(start: str) -> bool:
     return bool(_LINE.match(start)) and bool(re.search(r'"(depthUpdate|lastUpdateId|stream)"', start))
 
 
-def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[None]:
-    """Feed a recording to `depth`, pausing after each line. A last line that was cut short is left out."""
+def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[pd.DataFrame]:
+    """Feed a recording to `depth`, and yield its rows in blocks. A last line that was cut short is left out."""
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if _BEST_QUOTE in line or line.isspace():  # most of a usual recording, which the updates repeat
             continue
         try:
             stamp, text = _LINE.match(line).groups()  # type: ignore[union-attr]
@@ -170,4 +178,7 @@ def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[None]:
         except MALFORMED:
             if line.endswith("\n"):
                 raise InputError(f"{name}, line {number}: {line[:60]!r} is no Binance message; remove it") from None
-        yield
+        if len(depth) >= _ROWS_AT_ONCE:
+            yield depth.rows()
+    if len(depth):
+        yield depth.rows()

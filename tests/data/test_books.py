@@ -27,6 +27,10 @@ def recording(tmp_path, messages, tail=""):
     return path
 
 
+def swapped(book, one, other):
+    return book.rename(columns=lambda name: name.replace(*((one, other) if one in name else (other, one))))
+
+
 @pytest.fixture
 def book():
     return planted_book(20, 0, seed=0, levels=2)
@@ -66,10 +70,20 @@ def test_crossed_and_empty_books_are_counted_and_named(book):
     assert "00:00:00.3" in str(warned[1].message)
 
 
-def test_a_gap_before_a_dropped_row_passes_to_the_next(book):
-    book = book.assign(follows_gap=book.index == 5, bid_size_1=book.bid_size_1.mask(book.index == 5, 0))
-    rows = Book(book).whole()
-    assert rows.time[rows.follows_gap].tolist() == [book.time[6]]
+def test_a_lone_level_needs_no_number_and_a_file_may_run_backwards(book):
+    best = book.iloc[:, :5].assign(time=book.time.dt.floor("500ms"))
+    quotes = best.set_axis(["time", "ask_price", "ask_amount", "best_bid_price", "best_bid_qty"], axis=1)
+    pd.testing.assert_frame_equal(hojae.read_book(quotes[::-1]), best)
+
+
+def test_the_gap_and_the_trades_of_a_dropped_row_pass_to_the_next_even_in_another_file(book, tmp_path):
+    book = book.assign(follows_gap=book.index == 5, bought=book.index, sold=0)
+    book.loc[[5, 6], "bid_size_1"] = 0
+    for number, part in enumerate((book[:6], book[6:7], book[7:])):
+        part.to_parquet(tmp_path / f"book-{number}.parquet")
+    for rows in (Book(book).whole(), pd.concat(Book(tmp_path).blocks())):
+        assert rows.time[rows.follows_gap].tolist() == [book.time[7]]
+        assert rows.bought.tolist() == [*range(5), 5 + 6 + 7, *range(8, 20)]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +94,12 @@ def test_a_gap_before_a_dropped_row_passes_to_the_next(book):
         (lambda book: book.assign(ask_size_2="many"), "row 1: ask_size_2 'many' is not a number"),
         (lambda book: book.assign(ask_size_2=-1), "is negative"),
         (lambda book: book.assign(ask_price_2=1), "put the best first"),
-        (lambda book: book.iloc[:, :5].assign(bid_price_1=1e6), "not swapped"),
+        (lambda book: book.iloc[:, :5].assign(bid_price_1=1e6), "no usable book. 20 crossed"),
+        (lambda book: swapped(book, "ask", "bid"), "asks and bids are swapped, since bid_price_1 and ask_price_1"),
+        (lambda book: swapped(book, "price", "size"), "prices and sizes are swapped, since ask_size_1 and bid_size_1"),
+        (lambda book: swapped(book.iloc[:, :5], "price", "size"), "prices and sizes are swapped"),
+        (lambda book: swapped(book, "bid_price", "bid_size"), "swapped, since ask_price_1 and bid_size_1"),
+        (lambda book: book.assign(ask_qty_1=1), "ask_size_1 and ask_qty_1 both mean ask_size_1"),
         (lambda book: book.assign(symbol=["BTC", "ETH"] * 10), "BTC, ETH; keep one"),
         (lambda book: book.assign(time=book.time.dt.tz_localize(None)), "no time zone"),
     ],
@@ -95,6 +114,59 @@ def test_a_trade_counts_for_the_first_tick_at_or_after_it(book):
     trades = pd.DataFrame({"time": times, "qty": [1, 2, 4, 8], "side": ["Buy", "sell", "sell", "buy"]})
     read = hojae.read_book(book, trades=trades)
     assert (read.bought.tolist(), read.sold.tolist()) == ([0, 1] + [0] * 18, [0, 0, 6] + [0] * 17)
+
+
+def test_trades_of_another_time_or_of_two_markets_are_refused(book, tmp_path):
+    trades = pd.DataFrame({"time": book.time, "size": 1, "side": "buy"})
+    with pytest.raises(InputError, match=r"from 2024-01-01 09:00 .* none falls within"):
+        hojae.read_book(book, trades=trades.assign(time=book.time + pd.Timedelta("9h")))
+    with pytest.raises(InputError, match="BTC, ETH; keep one"):
+        hojae.read_book(book, trades=trades.assign(symbol=["BTC", "ETH"] * 10))
+    with pytest.raises(InputError, match="holds no trades"):
+        hojae.read_book(recording(tmp_path, [SNAPSHOT]), trades=True)
+
+
+@pytest.mark.parametrize("is_future", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_random_stream_with_losses_and_repeats_gives_the_exchanges_own_books(seed, is_future):
+    """The exchange is two dictionaries. A snapshot comes up to five messages late, and so may be stale."""
+    random, depth = np.random.default_rng(seed), Depth(3)
+    sides, prices = {"a": {}, "b": {}}, {"a": range(101, 108), "b": range(93, 100)}
+    last, truth, delivered, snapshots, on_its_way = 0, {}, [], [], {}
+    for number in range(1, 300):
+        changes = {}
+        for side, sizes in sides.items():
+            changes[side] = [[str(random.choice(prices[side])), str(random.integers(3))] for _ in range(3)]
+            sizes |= {float(price): float(size) for price, size in changes[side]}
+        held = {side: sorted((pair for pair in sides[side].items() if pair[1]), reverse=side == "b") for side in sides}
+        truth[number] = np.hstack([(held[side] + [(np.nan, np.nan)] * 3)[:3] for side in "ab"]).ravel()
+
+        before, last = last, last + int(random.integers(2, 6))
+        numbers = {"U": before + 2, "pu": before} if is_future else {}  # a future's numbers have holes
+        if random.random() > 0.05:
+            message = update(before + 1, last, changes["b"], changes["a"]) | numbers
+            delivered.append((message, number))
+            depth.take(message, number)
+        if delivered and random.random() < 0.1:
+            depth.take(delivered[-random.integers(1, len(delivered) + 1)][0], number)
+        if depth.needs_snapshot and not on_its_way:
+            on_its_way[number + random.integers(6)] = {"lastUpdateId": last, "asks": held["a"], "bids": held["b"]}
+            snapshots.append(number)
+        if number in on_its_way:
+            depth.take(on_its_way.pop(number), number)
+
+    rows = depth.rows()
+    given = rows.time.astype("int64").tolist()
+    np.testing.assert_equal(rows[level_columns(3)].to_numpy(), np.array([truth[number] for number in given]))
+    assert rows.follows_gap.tolist() == (np.diff(given, prepend=-1) > 1).tolist()
+    assert given == sorted(set(given))
+    # Every update has its row if an unbroken run of them leads to it from a snapshot that has come.
+    expected, arrived = [], {number for _, number in delivered}
+    for number in sorted(arrived):
+        if number - 1 in snapshots[: len(snapshots) - len(on_its_way)] or expected[-1:] == [number - 1]:
+            expected.append(number)
+    assert given == expected
+    assert len(depth.gaps) >= 3
 
 
 def test_a_spot_stream_is_rebuilt_around_its_snapshot(tmp_path):
@@ -132,6 +204,7 @@ def test_ready_made_snapshots_are_rows(tmp_path):
     ("messages", "problem"),
     [
         ([update(1, 2)], "no snapshot leads"),
+        ([{"e": "trade", "q": "1", "m": True}], "A stream needs Binance's depth updates"),
         ([update(1, 2), update(1, 2, s="ETHUSDT")], "line 2: it holds both"),
         ([SNAPSHOT, update(101, 102, [["x"]])], "line 2: .* is no Binance message"),
     ],
