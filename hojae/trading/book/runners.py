@@ -1,26 +1,27 @@
-"""Ways to run a network on one window, which each reads in place. At this size, calls cost more than arithmetic."""
+"""Ways to run a network on one window, which each reads in place."""
 
 import timeit
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
+from functools import singledispatch
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
-from torch.nn import functional
 
 from hojae.data.terminal import say
-from hojae.inference.compiled import openvino
-from hojae.trading.networks.deeplob import DeepLOB
-from hojae.trading.networks.windowed import DLSTM, TickMLP, Windowed
+from hojae.trading.book import kernels
+from hojae.trading.networks.attention import CHUNK
+from hojae.trading.networks.deeplob import DeepLOB, Seq2Seq
+from hojae.trading.networks.transformers import Attention, Reformer
+from hojae.trading.networks.windowed import DLSTM, LSTM, MLP, TickMLP, Windowed
 
 Runner = Callable[[], np.ndarray]  # whose result may be overwritten by its next call
+Layer = Callable[[np.ndarray], np.ndarray]
 
 _HINTS = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
-_HALF, _ONE, _TWO, _FLAT_FROM = map(np.float32, (0.5, 1, 2, 9))
-_ODD, _EVEN = (np.array(terms, np.float32) / 135_135 for terms in ([17_325, 378, 1], [62_370, 3_150, 28]))
 
 
 def eager(network: nn.Module, window: np.ndarray) -> Runner:
@@ -36,11 +37,8 @@ def eager(network: nn.Module, window: np.ndarray) -> Runner:
 def fastest(network: Windowed, window: np.ndarray) -> Runner:
     """A compiled runner, if it agrees with torch and is quicker."""
     plain = eager(network, window)
-    with suppress(openvino.frontend.OpConversionFailure, RuntimeError):
-        if isinstance(network, TickMLP):
-            run = _layered(network, window)
-        else:
-            run = _recurrent(network, window) if isinstance(network, DLSTM | DeepLOB) else _compiled(network, window)
+    with suppress(RuntimeError):
+        run = compiled(network, window)
         window[:] = np.random.default_rng(0).standard_normal(window.shape)
         if np.allclose(run(), plain(), atol=1e-4):
             return min(run, plain, key=lambda runner: min(timeit.repeat(runner, number=1)))
@@ -48,15 +46,153 @@ def fastest(network: Windowed, window: np.ndarray) -> Runner:
     return plain
 
 
-def _compiled(network: nn.Module, window: np.ndarray) -> Runner:
-    with warnings.catch_warnings(action="ignore"):
-        graph = openvino.convert_model(network, example_input=torch.from_numpy(window), input=[window.shape])
+@singledispatch
+def compiled(network: Windowed, window: np.ndarray) -> Runner:
+    """By OpenVINO, unless a network has a way of its own below: OpenVINO's LSTM is slower than torch's."""
+    return _exported(network, window)
+
+
+@compiled.register
+def _mlp(network: MLP | TickMLP, window: np.ndarray) -> Runner:
+    weights = tuple(map(_array, (*network.layers.parameters(), *network.head.parameters())))
+    read, outputs = window.reshape(-1)[-weights[0].shape[1] :], _outputs(network)
+    flat = outputs.reshape(-1)
+
+    def run() -> np.ndarray:
+        kernels.three_layers(read, flat, *weights)
+        return outputs
+
+    return run
+
+
+@compiled.register
+def _two_lstms(network: LSTM, window: np.ndarray) -> Runner:
+    first, second = (_LSTMLayer(network.lstm, layer) for layer in range(2))
+    # Nothing stands between the last two linear layers, so they are one.
+    head = _head(network, network.head.weight @ network.path.weight, network.head(network.path.bias))
+    return lambda: head(second(first(window[0])))
+
+
+@compiled.register
+def _dlstm(network: DLSTM, window: np.ndarray) -> Runner:
+    means, rows, head = _array(network.split.means), window[0], _head(network, *network.head.parameters())
+    of_remainder, of_trend = _LSTMLayer(network.remainder), _LSTMLayer(network.trend)
+
+    def run() -> np.ndarray:
+        trend = means @ rows
+        if network.over_time:
+            return head(of_remainder(rows - trend) + of_trend(trend))
+        return head(of_remainder((rows - trend).T) + of_trend(trend.T))
+
+    return run
+
+
+@compiled.register
+def _deeplob(network: DeepLOB, window: np.ndarray) -> Runner:
+    """A step of the convolutions' blocks reads a few rows, so after one more tick only the newest step is new."""
+    convolutions, rows = network.convolutions, window[0]
+    reach, before = convolutions.reach, np.full_like(rows, np.nan)
+    read = np.zeros((1, reach, rows.shape[1]), np.float32)
+    steps = np.zeros((1, convolutions.channels, len(rows) - reach + 1, 1), np.float32)
+    others = np.zeros((1, steps.shape[2], rows.shape[1] - convolutions.book), np.float32)
+    one_step = _exported(_Method(convolutions, "mapped"), read)
+    inception = _exported(_Method(convolutions, "inception"), steps, others)
+    lstm, head = _LSTMLayer(network.lstm), _head(network, *network.head.parameters())
+
+    def run() -> np.ndarray:
+        has_moved_by_one = np.array_equal(rows[:-1], before[1:])
+        before[:], steps[:, :, :-1] = rows, steps[:, :, 1:]
+        for step in range(steps.shape[2] - 1 if has_moved_by_one else 0, steps.shape[2]):
+            read[0] = rows[step : step + reach]
+            steps[:, :, step] = one_step()[:, :, 0]
+        others[0] = rows[reach - 1 :, convolutions.book :]
+        return head(lstm(inception()[0])[-1])
+
+    return run
+
+
+@compiled.register
+def _seq2seq(network: Seq2Seq, window: np.ndarray) -> Runner:
+    convolve, encode = _exported(network.convolutions, window), _LSTMLayer(network.encoder)
+    encoded = np.zeros((1, network.shape.window, network.shape.width), np.float32)
+    decode = _exported(_Method(network, "decode"), encoded, encode.cell[None, None])
+
+    def run() -> np.ndarray:
+        encoded[0] = encode(convolve()[0])
+        return decode()
+
+    return run
+
+
+@compiled.register
+def _reformer(network: Reformer, window: np.ndarray) -> Runner:
+    """Sorting and gathering are most of its time, and OpenVINO is slower at those than torch."""
+    network = deepcopy(network)
+    for attention in [part for part in network.modules() if isinstance(part, Attention)]:
+        attention.mix = _HashedByKernel(attention.mix.get_buffer("rotations"))
+    return eager(network, window)
+
+
+class _HashedByKernel(nn.Module):
+    def __init__(self, rotations: Tensor) -> None:
+        super().__init__()
+        self._rotations = _array(torch.cat([rotations, -rotations], 2))
+
+    def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        heads = zip(_array(queries[0]), _array(values[0]), strict=True)
+        mixed = [kernels.attend_in_chunks(*head, (head[0] @ self._rotations).argmax(2), CHUNK) for head in heads]
+        return torch.from_numpy(np.stack(mixed)[None])
+
+
+class _Method(nn.Module):
+    """A module's method as a module, which is what can be exported."""
+
+    def __init__(self, module: nn.Module, name: str) -> None:
+        super().__init__()
+        self.module, self.name = module, name
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return getattr(self.module, self.name)(*inputs)
+
+
+def _exported(network: nn.Module, *inputs: np.ndarray) -> Runner:
+    from hojae.inference.compiled import openvino
+
+    examples = tuple(map(torch.from_numpy, inputs))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            graph = openvino.convert_model(network.eval(), example_input=examples, input=[x.shape for x in inputs])
+    except openvino.frontend.OpConversionFailure as error:
+        raise RuntimeError(error) from None
     request = openvino.Core().compile_model(graph, "CPU", _HINTS).create_infer_request()
-    request.set_input_tensor(openvino.Tensor(window, shared_memory=True))
+    for place, values in enumerate(inputs):
+        if values.size:
+            request.set_input_tensor(place, openvino.Tensor(values, shared_memory=True))
     outputs = request.get_output_tensor().data
 
     def run() -> np.ndarray:
         request.infer(share_outputs=True)
+        return outputs
+
+    return run
+
+
+class _LSTMLayer:
+    def __init__(self, lstm: nn.LSTM, layer: int = 0) -> None:
+        of_inputs, of_state, *biases = lstm.all_weights[layer]
+        self._weight, self._bias, self._recurrent = map(_array, (of_inputs.T, biases[0] + biases[1], of_state.T))
+        self.cell = np.zeros(lstm.hidden_size, np.float32)
+
+    def __call__(self, sequence: np.ndarray) -> np.ndarray:
+        return kernels.recur(sequence @ self._weight, self._bias, self._recurrent, self.cell)
+
+
+def _head(network: Windowed, weight: Tensor, bias: Tensor) -> Layer:
+    outputs, weights = _outputs(network), (_array(weight), _array(bias))
+    flat = outputs.reshape(-1)
+
+    def run(summary: np.ndarray) -> np.ndarray:
+        kernels.linear(summary.reshape(-1), flat, *weights, kernels.UNBOUNDED)
         return outputs
 
     return run
@@ -68,98 +204,3 @@ def _array(weights: Tensor) -> np.ndarray:
 
 def _outputs(network: Windowed) -> np.ndarray:
     return np.zeros((1, network.shape.horizons, network.shape.outputs), np.float32)
-
-
-def _layered(network: TickMLP, window: np.ndarray) -> Runner:
-    weights = tuple(map(_array, (*network.layers.parameters(), *network.head.parameters())))
-    row, outputs = window[0, -1], _outputs(network)
-    flat = outputs.reshape(-1)
-
-    def run() -> np.ndarray:
-        _three_layers(row, flat, *weights)
-        return outputs
-
-    return run
-
-
-class _Gates(nn.Module):
-    """All that comes before the recurrence."""
-
-    def __init__(self, network: DLSTM | DeepLOB) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, windows: Tensor) -> Tensor:
-        gates = []
-        for lstm, sequence in self.network.sequences(windows):
-            weight, _, first, second = lstm.all_weights[0]
-            gates.append(functional.linear(sequence[0], weight, first + second))
-        return torch.stack(gates)
-
-
-def _recurrent(network: DLSTM | DeepLOB, window: np.ndarray) -> Runner:
-    """OpenVINO's LSTM is slower than torch's on one window, so the recurrence is ours."""
-    gates, outputs = _compiled(_Gates(network).eval(), window), _outputs(network)
-    lstms = [lstm for lstm, _ in network.sequences(torch.from_numpy(window))]
-    recurrent = np.stack([_array(lstm.get_parameter("weight_hh_l0").T) for lstm in lstms])
-    head, flat = tuple(map(_array, network.head.parameters())), outputs.reshape(-1)
-
-    def run() -> np.ndarray:
-        _recur(gates(), recurrent, flat, *head)
-        return outputs
-
-    return run
-
-
-@njit(cache=True, fastmath=True)
-def _linear(inputs: np.ndarray, outputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, least: float) -> None:
-    for place in range(len(outputs)):
-        total = bias[place]
-        for other in range(len(inputs)):
-            total += weight[place, other] * inputs[other]
-        outputs[place] = max(total, least)
-
-
-@njit(cache=True)
-def _three_layers(row: np.ndarray, outputs: np.ndarray, *weights: np.ndarray) -> None:
-    hidden = np.empty((2, len(weights[1])), np.float32)
-    _linear(row, hidden[0], weights[0], weights[1], 0.0)
-    _linear(hidden[0], hidden[1], weights[2], weights[3], 0.0)
-    _linear(hidden[1], outputs, weights[4], weights[5], -1e30)
-
-
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
-def _tanh(value: np.float32) -> np.float32:
-    """Lambert's continued fraction at half the angle, then doubled. It is within 1e-6, and unlike libm's vectorises."""
-    half = min(max(value, -_FLAT_FROM), _FLAT_FROM) * _HALF
-    square = half * half
-    top = half * (_ONE + square * (_ODD[0] + square * (_ODD[1] + square * _ODD[2])))
-    bottom = _ONE + square * (_EVEN[0] + square * (_EVEN[1] + square * _EVEN[2]))
-    return _TWO * top * bottom / (top * top + bottom * bottom)
-
-
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _recur(gates: np.ndarray, recurrent: np.ndarray, outputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> None:
-    """The LSTMs' states are added, and the head reads as many of the last as it has room for."""
-    width = recurrent.shape[1]
-    states, sums = np.zeros((gates.shape[1], width), np.float32), np.empty(4 * width, np.float32)
-    entry, forget, new, out = sums[:width], sums[width : 2 * width], sums[2 * width : 3 * width], sums[3 * width :]
-    for lstm in range(len(gates)):
-        state, cell = np.zeros(width, np.float32), np.zeros(width, np.float32)
-        for step in range(gates.shape[1]):
-            for place in range(4 * width):
-                sums[place] = gates[lstm, step, place]
-            # Four rows at once, so that the sums are stored less often; to and fro, so that the last are still cached.
-            for done in range(0, width, 4):
-                first = width - 4 - done if step % 2 else done
-                a, b, c, d = state[first], state[first + 1], state[first + 2], state[first + 3]
-                rows = recurrent[lstm, first : first + 4]
-                for place in range(4 * width):
-                    sums[place] += a * rows[0, place] + b * rows[1, place] + c * rows[2, place] + d * rows[3, place]
-            for place in range(width):  # a sigmoid is half of one plus the tanh of half
-                kept = (_ONE + _tanh(_HALF * forget[place])) * cell[place]
-                cell[place] = _HALF * (kept + (_ONE + _tanh(_HALF * entry[place])) * _tanh(new[place]))
-            for place in range(width):
-                state[place] = _HALF * (_ONE + _tanh(_HALF * out[place])) * _tanh(cell[place])
-                states[step, place] += state[place]
-    _linear(states.reshape(-1)[states.size - weight.shape[1] :], outputs, weight, bias, -1e30)

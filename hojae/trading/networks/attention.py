@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _FACTOR = 3  # times the logarithm of the length: how many keys, queries or lags are kept
-_CHUNK, _ROUNDS = 4, 4
+CHUNK, _ROUNDS = 4, 4  # Reformer's
 _MOST_MODES = 64
 
 Complex = tuple[Tensor, Tensor]  # the real and imaginary parts, since few runtimes have complex products
@@ -76,7 +76,7 @@ class Hashed(nn.Module):
 
     def __init__(self, length: int, channels: int) -> None:
         super().__init__()
-        self.register_buffer("rotations", torch.randn(_ROUNDS, channels, length // _CHUNK // 2))
+        self.register_buffer("rotations", torch.randn(_ROUNDS, channels, length // CHUNK // 2))
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """The keys are the queries at unit length, so those given are not read."""
@@ -87,14 +87,14 @@ class Hashed(nn.Module):
 
         def chunks(rows: Tensor) -> Tensor:
             rows = rows[:, :, None].expand(-1, -1, _ROUNDS, -1, -1).gather(3, order.expand(-1, -1, -1, -1, channels))
-            return rows.reshape(-1, length // _CHUNK, _CHUNK, channels)
+            return rows.reshape(-1, length // CHUNK, CHUNK, channels)
 
         def with_previous(rows: Tensor) -> Tensor:
             return torch.cat([rows, rows.roll(1, 1)], 2)
 
         asking = chunks(queries)
         scores = asking @ with_previous(functional.normalize(asking, dim=3)).transpose(-2, -1) / math.sqrt(channels)
-        scores = scores - 1e4 * torch.eye(_CHUNK, 2 * _CHUNK).to(scores)  # a step is always most like itself
+        scores = scores - 1e4 * torch.eye(CHUNK, 2 * CHUNK).to(scores)  # a step is always most like itself
         mixed = torch.cat([scores.softmax(3) @ with_previous(chunks(values)), scores.logsumexp(3, keepdim=True)], 3)
         mixed = mixed.reshape(-1, heads, _ROUNDS, length, channels + 1)
         mixed = mixed.gather(3, order.argsort(3).expand_as(mixed))

@@ -52,11 +52,14 @@ class Convolutions(nn.Module):
     In the `later` form every step is kept, every activation is leaky, and there is no batch norm.
     """
 
+    reach = 19  # rows that one step of the blocks reads
+
     def __init__(self, shape: Shape, later: bool) -> None:
         super().__init__()
         self.window, self.book, self.levels = shape.window, shape.book, shape.book // 4
         self.outputs = 3 * shape.width + shape.features - shape.book
         narrow, wide = shape.width // 2, shape.width
+        self.channels = narrow
 
         def activated(convolution: nn.Conv2d, activation: type[nn.Module] = nn.LeakyReLU) -> list[nn.Module]:
             if later:
@@ -83,20 +86,20 @@ class Convolutions(nn.Module):
         self.branches = nn.ModuleList([branch(3), branch(5), pooled])
 
     def forward(self, windows: Tensor, stride: int = 0) -> Tensor:
-        # With the channels innermost, no layer has to reorder its input.
-        image = windows[:, :, : 4 * self.levels, None].contiguous().permute(0, 3, 1, 2)
-        mapped, others = self.blocks(image), windows[:, :, self.book :]
-        if beyond := stride and windows.shape[1] - self.window:  # the blocks pad nothing, so windows can share them
-            mapped = (
-                mapped[..., 0]
-                .transpose(-2, -1)
-                .unfold(1, mapped.shape[2] - beyond, stride)
-                .flatten(0, 1)[..., None]
-                .contiguous()
-            )
+        mapped, others = self.mapped(windows), windows[:, :, self.book :]
+        if stride and windows.shape[1] > self.window:  # the blocks pad nothing, so a stretch's windows can share them
+            steps = mapped[..., 0].transpose(-2, -1).unfold(1, self.window - self.reach + 1, stride)
+            mapped = steps.flatten(0, 1)[..., None].contiguous()
             others = others.unfold(1, self.window, stride).flatten(0, 1).transpose(-2, -1)
+        return self.inception(mapped, others[:, -mapped.shape[2] :])
+
+    def mapped(self, windows: Tensor) -> Tensor:
+        # With the channels innermost, no layer has to reorder its input.
+        return self.blocks(windows[:, :, : 4 * self.levels, None].contiguous().permute(0, 3, 1, 2))
+
+    def inception(self, mapped: Tensor, others: Tensor) -> Tensor:
         steps = [branch(mapped)[..., 0].transpose(-2, -1) for branch in self.branches]
-        return torch.cat([*steps, others[:, -steps[0].shape[1] :].to(steps[0].dtype)], 2)
+        return torch.cat([*steps, others.to(steps[0].dtype)], 2)
 
 
 class DeepLOB(Windowed):
@@ -111,9 +114,6 @@ class DeepLOB(Windowed):
         for gate in (entry, forget, out):
             gate.mul_(0.1)
         self.lstm.get_parameter("bias_ih_l0").data.chunk(4)[1].sub_(1)
-
-    def sequences(self, windows: Tensor) -> list[tuple[nn.LSTM, Tensor]]:
-        return [(self.lstm, self.convolutions(windows))]
 
     def summarise(self, windows: Tensor) -> Tensor:
         return self.lstm(self.convolutions(windows, self.stride))[0][:, -1]
@@ -137,8 +137,12 @@ class Seq2Seq(Windowed):
         return encoded[:, -1]
 
     def forward(self, windows: Tensor) -> Tensor:
-        encoded, state = self.encoder(self.convolutions(windows))
+        encoded, (_, cell) = self.encoder(self.convolutions(windows))
+        return self.decode(encoded, cell)
+
+    def decode(self, encoded: Tensor, cell: Tensor) -> Tensor:
         context, answers = encoded[:, -1], []
+        state = context[None].contiguous(), cell
         said = torch.eye(1, self.shape.outputs).to(context).expand(context.shape[0], -1)
         for step in range(self.shape.horizons):
             decoded, state = self.decoder(torch.cat([said, context], 1)[:, None], state)

@@ -185,8 +185,9 @@ class Pyraformer(Windowed):
     def summarise(self, windows: Tensor) -> Tensor:
         fine = self.embed(windows)
         middle = self.coarsen[0](self.down(fine))
-        coarse = self.up(torch.cat([middle, self.coarsen[1](middle)], 1))
-        return self.encoder(self.norm(torch.cat([fine, coarse], 1)))[:, self.last].flatten(1)
+        # Each is widened before they are joined: OpenVINO gives wrong values if they are joined first.
+        nodes = torch.cat([fine, self.up(middle), self.up(self.coarsen[1](middle))], 1)
+        return self.encoder(self.norm(nodes))[:, self.last].flatten(1)
 
 
 class SeasonalNorm(nn.LayerNorm):

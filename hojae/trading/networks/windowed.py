@@ -90,18 +90,14 @@ class DLSTM(Windowed):
         self.split = Split(shape.window)
         self.remainder, self.trend = (nn.LSTM(inputs, shape.width, batch_first=True) for _ in range(2))
 
-    def sequences(self, windows: Tensor) -> list[tuple[nn.LSTM, Tensor]]:
+    def summarise(self, windows: Tensor) -> Tensor:
         if self.over_time:
             remainder, trend = self.split(windows)
         else:  # laid out once as both LSTMs want it, with the steps outermost
             columns = windows.permute(2, 0, 1).contiguous()
             means = columns @ self.split.means.T
             remainder, trend = (columns.to(means.dtype) - means).transpose(0, 1), means.transpose(0, 1)
-        return [(self.remainder, remainder), (self.trend, trend)]
-
-    def summarise(self, windows: Tensor) -> Tensor:
-        remainder, trend = (lstm(sequence)[0] for lstm, sequence in self.sequences(windows))
-        return (remainder + trend).flatten(1)
+        return (self.remainder(remainder)[0] + self.trend(trend)[0]).flatten(1)
 
 
 class TimeDLSTM(DLSTM):
