@@ -45,7 +45,7 @@ def book(
     window: Annotated[int, Option(help="Ticks that a network reads.")] = Default.window,
     width: Annotated[int, Option(help="Of the networks; 0 for their published sizes.")] = Default.width,
     steps: Annotated[int | None, Option(help="Of training.  [default: two epochs, within 300 and 50,000]")] = None,
-    batch_size: Annotated[int, Option(help="Windows in a step.")] = Default.batch_size,
+    batch_size: Annotated[int | None, Option(help="Windows in a step.  [default: 64; 256 for tick-mlp]")] = None,
     learning_rate: Annotated[float | None, Option(help="At its peak.  [default: 0.064 over the width]")] = None,
     precision: Annotated[str, Option(help="Of training: auto, bf16 or fp32.")] = Default.precision,
     validation: Annotated[float, Option(help="The share of ticks that chooses the weights.")] = Default.validation,
@@ -102,4 +102,4 @@ def _table(models: dict[str, dict[str, Any]]) -> list[str]:
             cells = ("" if row.get(column) is None else format(row[column], _COLUMNS[column]) for column in shown)
             lines.append([horizon, name, *cells])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
+    return ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]

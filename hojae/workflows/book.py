@@ -1,8 +1,7 @@
-"""`hojae book`, and the news as each tick could have known it."""
+"""`hojae book`, and its saved models. The text models, the baselines and the trainer are imported only for use."""
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from hojae.data.books import Book
@@ -10,26 +9,14 @@ from hojae.data.errors import InputError
 from hojae.data.formats import Source
 from hojae.data.readers import read_news
 from hojae.data.storage import PathLike, as_path, check_replaceable
-from hojae.trading.bars import microseconds
 from hojae.trading.book.model import KIND, Model
-from hojae.trading.book.run import study
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.ticks import Ticks
-from hojae.trading.features import news as news_features
-from hojae.trading.forecast.history import TextModels, in_order
-from hojae.trading.forecast.settings import ForecastSettings
-from hojae.workflows.sentiment import Sentiment
-from hojae.workflows.text_models import CachedTextModels
 
 if TYPE_CHECKING:
     from hojae.retrieval.embedder import Embedder
-
-_SENTIMENT = ("news_surge", "score_2", "score_6", "score_42")
-_SIMILARITY = ("similar_news_return", "novelty")
-_SECOND = 10**6
-_STEPS_BEFORE = 600  # the first tick; by then, older news has faded
-_STEPS_OF_A_STORY = 60  # over which what follows an item is measured, and for which its likeness is shown
-_SILENCE = pd.Timedelta(days=ForecastSettings.silence_days)
+    from hojae.workflows.sentiment import Sentiment
+    from hojae.workflows.tick_news import TickNews
 
 
 def book(
@@ -38,7 +25,7 @@ def book(
     *,
     trades: Source | None = None,
     news: Source | None = None,
-    sentiment: PathLike | Sentiment | None = None,
+    sentiment: "PathLike | Sentiment | None" = None,
     embedder: "PathLike | Embedder | None" = None,
     tz: str | None = None,
     news_tz: str | None = None,
@@ -48,14 +35,13 @@ def book(
 
     `trades` and `news` add their features. `options` are the fields of `BookSettings`: model, task, label and so on.
     """
+    from hojae.trading.book.run import study
+
     settings = BookSettings(**options)
     check_replaceable(as_path(out), KIND)
     if settings.similar_news and news is None:
         raise InputError("--similar-news needs --news")
-    source = None
-    if news is not None:
-        text_models = CachedTextModels(ForecastSettings(), sentiment, embedder)
-        source = TickNews(read_news(news, news_tz or tz), text_models, settings.similar_news)
+    source = None if news is None else _tick_news(read_news(news, news_tz or tz), settings, sentiment, embedder)
     return study(Book(book, tz, trades), as_path(out), settings, source)
 
 
@@ -68,59 +54,22 @@ class BookModel(Model):
         book: Source,
         *,
         tz: str | None = None,
-        sentiment: PathLike | Sentiment | None = None,
+        news_tz: str | None = None,
+        sentiment: "PathLike | Sentiment | None" = None,
         embedder: "PathLike | Embedder | None" = None,
     ) -> pd.DataFrame:
         """known_at and the columns that this model reads, over the time of `book`, from the run's own text models."""
-        text_models = CachedTextModels(ForecastSettings(), sentiment, embedder, self.manifest["text_models"])
-        source = TickNews(read_news(news, tz), text_models, self.settings.similar_news)
+        if not self.layout.news:
+            raise InputError("this model reads no news; train one with news=")
+        source = _tick_news(
+            read_news(news, news_tz or tz), self.settings, sentiment, embedder, self.manifest["text_models"]
+        )
         return source.table(Ticks.read(Book(book, tz), self.settings, ()))
 
 
-class TickNews:
-    """The bars' news features, on bars of a second or more. A bar also ends at each item, so no tick waits for one."""
+def _tick_news(news: pd.DataFrame, settings: BookSettings, *text_models: Any) -> "TickNews":
+    from hojae.trading.forecast.settings import ForecastSettings
+    from hojae.workflows.text_models import CachedTextModels
+    from hojae.workflows.tick_news import TickNews
 
-    def __init__(self, news: pd.DataFrame, text_models: TextModels, similar: bool) -> None:
-        self._news, self._models, self._similar = in_order(news), text_models, similar
-        self.columns = _SENTIMENT + _SIMILARITY * similar
-        self._notes: list[str] = []
-
-    @property
-    def identities(self) -> dict[str, dict[str, Any]]:
-        return self._models.identities
-
-    def notes(self) -> list[str]:
-        return self._notes + self._models.provenance.notes()
-
-    def table(self, ticks: Ticks) -> pd.DataFrame:
-        first, last = ticks.moments(np.array([0, -1]))
-        news = self._news[self._news.known_at.between(first - _SILENCE, last)].reset_index(drop=True)
-        if news.empty:
-            raise InputError(
-                f"no news is known from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC; check the zones"
-            )
-        news[["bullish", "bearish"]] = self._models.score(news)
-        self._notes = [f"{(news.known_at >= first).sum():,} news items became known while the book ran."]
-
-        step = _SECOND * max(1, round(10 * np.median(np.diff(ticks.times[:100])) / _SECOND))
-        grid = np.arange((ticks.times[0] // step - _STEPS_BEFORE) * step, ticks.times[-1] + 1, step)
-        known = microseconds(news.known_at)
-        ends = pd.Series(pd.DatetimeIndex(np.union1d(grid, known[known > grid[0]]).view("datetime64[us]"), tz="UTC"))
-        bars = pd.DataFrame({"time": ends.shift(fill_value=first - _SILENCE), "end": ends})
-        with np.errstate(all="ignore"):  # a bar without news has no mean
-            columns = pd.DataFrame(news_features.sentiment(bars, news, _SILENCE))
-        if self._similar:
-            columns = columns.join(self._similarity(bars, news, ticks, _STEPS_OF_A_STORY * step))
-        return columns[list(self.columns)].assign(known_at=ends)[["known_at", *self.columns]]
-
-    def _similarity(self, bars: pd.DataFrame, news: pd.DataFrame, ticks: Ticks, span: int) -> pd.DataFrame:
-        from hojae.retrieval.news import News
-        from hojae.retrieval.similar_news import news_features
-
-        ends = microseconds(bars.end)
-        now, later = (ticks.times.searchsorted(moments, "right") - 1 for moments in (ends, ends + span))
-        followed = np.where(now < 0, np.nan, ticks.mids[later] / ticks.mids[now] - 1)
-        resolved = bars.end + pd.Timedelta(microseconds=span)
-        outcomes = pd.DataFrame({"label": pd.Categorical(followed > 0), "next_return": followed, "known_at": resolved})
-        searchable = News(news.known_at, self._models.embed(news), self.identities["embedder"]["content_hash"])
-        return news_features(bars, outcomes, searchable)[list(_SIMILARITY)].ffill(limit=_STEPS_OF_A_STORY)
+    return TickNews(news, CachedTextModels(ForecastSettings(), *text_models), settings.similar_news)

@@ -14,8 +14,8 @@ from hojae.trading.book.ticks import Splits, spaced
 
 _MOST_ROWS = 200_000
 _PENALTIES = (1e-3, 1e-2, 0.1, 1, 10, 1e3)  # for each row
-_ROUNDS, _PATIENCE = 200, 15
-_TREES = {"learning_rate": 0.08, "max_depth": 3, "min_child_weight": 200, "colsample_bynode": 0.5, "max_bin": 64}
+_ROUNDS, _PATIENCE, _BINS = 200, 15, 64
+_TREES = {"learning_rate": 0.08, "max_depth": 3, "min_child_weight": 200, "colsample_bynode": 0.5, "max_bin": _BINS}
 
 Answers = tuple[np.ndarray | None, np.ndarray | None]  # for each tick and horizon, a class and a change
 
@@ -85,13 +85,15 @@ class _Learner:
         data, settings = self._data, self._settings
         horizons, columns = range(len(settings.horizons)), list(map(self._columns, self._places))
         starts = [data.gauges.starts(data.said[places]) for places in self._places]
+        train = xgboost.QuantileDMatrix(columns[0], max_bin=_BINS)  # binned once, for every target
+        held = xgboost.QuantileDMatrix(columns[1], max_bin=_BINS, ref=train)
 
         def fit(horizon: int, classifies: bool) -> xgboost.Booster:
             targets = self._classes if classifies else self._changes
-            margins = [start[:, horizon] if classifies else None for start in starts]
-            train, held = (
-                xgboost.DMatrix(columns[part], targets[part][:, horizon], base_margin=margins[part]) for part in (0, 1)
-            )
+            for rows, target, start in zip((train, held), targets, starts, strict=True):
+                rows.set_info(
+                    label=target[:, horizon], base_margin=start[:, horizon] if classifies else np.zeros(len(target))
+                )
             # Overlapping labels repeat each move, so a leaf needs many rows; a class's rows weigh a quarter or less.
             task = (
                 {"objective": "multi:softprob", "num_class": 3, "min_child_weight": 30}
@@ -117,8 +119,10 @@ class _Learner:
                 [own.inplace_predict(rows, base_margin=start[:, n].copy()) for n, own in enumerate(classes)], 1
             )
 
-        held = self._places[1]
-        leads = fit_margins(probabilities(held), data.said[held], self._classes[1]) if settings.defers_to_rule else 0
+        checked = self._places[1]
+        leads = (
+            fit_margins(probabilities(checked), data.said[checked], self._classes[1]) if settings.defers_to_rule else 0
+        )
 
         def answer(places: np.ndarray) -> Answers:
             rows = self._columns(places)

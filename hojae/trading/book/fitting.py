@@ -11,6 +11,7 @@ from hojae.trading.book.labels import classes_of, fit_margins, outcomes
 from hojae.trading.book.model import WINDOWS_AT_ONCE, Model, Prepared
 from hojae.trading.book.ticks import Splits, batches_of, spaced
 from hojae.trading.networks.fitting import Rows, fit_best, shuffled
+from hojae.trading.networks.shape import NETWORKS
 from hojae.training.loop import Loop
 from hojae.training.settings import TrainingSettings
 
@@ -22,7 +23,7 @@ _TOGETHER = 4  # windows of one stretch, for a network that shares its work amon
 
 def fit(model: Model, data: Prepared, splits: Splits, quiet: bool = False) -> None:
     """Keep the weights that do best on the validation ticks; perhaps the first, which add nothing to the rule."""
-    settings, size = model.settings, model.settings.batch_size
+    settings, size = model.settings, batch_size(model)
     steps = settings.steps or int(np.clip(_EPOCHS * len(splits.train) // size, _FEWEST_STEPS, _MOST_STEPS))
     checked = spaced(splits.validation, int(np.clip(steps * size // 12, *_VALIDATED)))
     held_out = [_rows(model, data, batch[:, None]) for batch in batches_of(checked, WINDOWS_AT_ONCE)]
@@ -35,19 +36,26 @@ def fit(model: Model, data: Prepared, splits: Splits, quiet: bool = False) -> No
         model.margins = fit_margins(probabilities, data.said[checked], true)
 
 
+def batch_size(model: Model) -> int:
+    return model.settings.batch_size or NETWORKS[model.name].batch_size
+
+
 def learning_rate(model: Model) -> float:
     return model.settings.learning_rate or _RATE_TIMES_WIDTH / model.network.shape.width
 
 
 def loop_for(model: Model, quiet: bool) -> Loop:
-    precision = model.settings.precision
-    if precision == "auto" and (model.settings.inputs == "raw" or not model.network.gains_from_bf16):
-        precision = "fp32"  # in bf16, a raw price would lose its last ticks
-    return Loop(TrainingSettings(precision=precision, seed=model.settings.seed), quiet)
+    settings = model.settings
+    loop = Loop(TrainingSettings(precision=settings.precision, seed=settings.seed), quiet)
+    # A raw price needs all its digits. On a GPU, networks so small wait for their calls, not their arithmetic.
+    suits_bf16 = model.network.gains_from_bf16 and settings.inputs != "raw" and loop.device.type == "cpu"
+    if settings.precision == "auto" and not suits_bf16:
+        loop.precision = "fp32"
+    return loop
 
 
 def batches(model: Model, data: Prepared, train: np.ndarray, steps: int) -> Callable[[int], Rows]:
-    size, offsets = model.settings.batch_size, np.zeros(1, np.int32)
+    size, offsets = batch_size(model), np.zeros(1, np.int32)
     if (stride := model.network.stride) and size % _TOGETHER == 0 and size >= 8 * _TOGETHER:
         span = stride * (_TOGETHER - 1)
         firsts = train[:-span][train[span:] - train[:-span] == span]
@@ -82,7 +90,8 @@ class Scored(nn.Module):
         outputs = self.network(windows).float()
         loss = outputs.new_zeros(())
         if self._settings.classifies:
-            loss = loss + functional.cross_entropy((outputs[..., :3] + starts).mT, rows.targets, reduction="sum")
+            logits = (outputs[..., :3] + starts).flatten(0, 1)
+            loss = loss + functional.cross_entropy(logits, rows.targets.flatten(), reduction="sum")
         if self._settings.regresses:
             loss = loss + functional.mse_loss(outputs[..., -1], targets, reduction="sum")
         return loss

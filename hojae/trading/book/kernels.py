@@ -18,9 +18,7 @@ def three_layers(inputs: np.ndarray, outputs: np.ndarray, *weights: np.ndarray) 
 
 
 @njit(cache=True, fastmath=True)
-def linear(
-    inputs: np.ndarray, outputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, least: float
-) -> None:
+def linear(inputs: np.ndarray, outputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, least: float) -> None:
     for place in range(len(outputs)):
         total = bias[place]
         for other in range(len(inputs)):

@@ -104,8 +104,10 @@ class Model:
         self, book: Source, *, tz: str | None = None, trades: Source | None = None, news: pd.DataFrame | None = None
     ) -> pd.DataFrame:
         """A row for each tick that ends a whole window: time, class_20, fall_20, flat_20, rise_20, change_20 and on."""
-        if self.layout.news and (news is None or not {"known_at", *self.layout.news} <= set(news)):
+        if self.layout.news and not self._are_news_columns(news):
             raise InputError("this model reads news; give news=model.news_columns(news, book)")
+        if news is not None and not self.layout.news:
+            raise InputError("this model reads no news; leave news= out")
         ticks = Ticks.read(Book(book, tz, trades), self.settings, self.layout.news, self.layout.levels)
         if self.manifest.get("has_trades") and not ticks.has_trades:
             raise InputError("this model reads trades, and the book holds none; give trades=")
@@ -115,6 +117,11 @@ class Model:
             ticks.join(news)
         forecasts = self.forecast(Prepared.of(ticks, self.gauges), places)
         return forecasts.table(ticks.moments(places), self.settings.horizons)
+
+    def _are_news_columns(self, news: object) -> bool:
+        if not isinstance(news, pd.DataFrame) or not {"known_at", *self.layout.news} <= set(news):
+            return False
+        return isinstance(news.known_at.dtype, pd.DatetimeTZDtype)  # a clock time read as UTC could be hours early
 
     def stream(self, compiled: bool = True) -> Stream:
         """A forecaster that takes one tick at a time. Compiling takes a second or more."""

@@ -1,13 +1,16 @@
 """`hojae book`: fit on the earlier ticks, and score and trade the later ones beside the baselines."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from hojae.data.books import Book
 from hojae.data.storage import new_folder, write_manifest
@@ -26,6 +29,8 @@ from hojae.trading.book.ticks import ROWS_AT_ONCE, Splits, Ticks, batches_of, sp
 
 _TIMED_CALLS = 50
 _POINTS = 500  # of a curve
+
+Answers = tuple[np.ndarray | None, ...]  # each for every tick and horizon, or None where the task does not ask
 
 
 class NewsSource(Protocol):
@@ -113,9 +118,7 @@ def _network(name: str, data: Prepared, splits: Splits, board: _Board, folder: P
     say(f"Fitting {name}, of {model.parameters:,} parameters")
     fit(model, data, splits)
     model.save(folder)
-    forecasts = model.forecast(data, splits.test)
-    table = forecasts.table(ticks.moments(splits.test), model.settings.horizons)
-    table.to_parquet(folder / f"{name}-forecasts.parquet", index=False, use_dictionary=False)
+    classes, changes, likeliest = _joined(_forecast(model, data, splits.test, folder / f"{name}-forecasts.parquet"))
 
     stream, tick = model.stream(), np.tile([2.0, 1, 1, 1], ticks.layout.levels)
     quiet = [0.0] * len(ticks.layout.news)
@@ -123,16 +126,34 @@ def _network(name: str, data: Prepared, splits: Splits, board: _Board, folder: P
         pass
     latency = _microseconds(lambda: stream.update(tick, news=quiet))
     facts = {"parameters": model.parameters, "latency_us": latency, "margins": model.margins.tolist()}
-    board.add(name, forecasts.classes, forecasts.changes, **facts)
-    if model.settings.defers_to_rule and forecasts.probabilities is not None:
+    board.add(name, classes, changes, **facts)
+    if model.settings.defers_to_rule and likeliest is not None:
         for place, scores in enumerate(board.models[name]["horizons"].values()):
-            scores |= board.truth.accuracy(forecasts.probabilities, place)
+            scores |= board.truth.accuracy(likeliest, place)
+
+
+def _forecast(model: Model, data: Prepared, places: np.ndarray, path: Path) -> Iterator[Answers]:
+    """Save the forecasts block by block, and yield what is scored: classes, changes and the likeliest classes."""
+    with ExitStack() as stack:
+        file = None
+        for block in batches_of(places, ROWS_AT_ONCE):
+            forecasts = classes, probabilities, changes = model.forecast(data, block)
+            table = pa.Table.from_pandas(
+                forecasts.table(data.ticks.moments(block), model.settings.horizons), preserve_index=False
+            )
+            file = file or stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=False))
+            file.write_table(table)
+            likeliest = None if probabilities is None else probabilities.argmax(2).astype(np.int8)
+            yield classes, None if changes is None else changes.copy(), likeliest
+
+
+def _joined(blocks: Iterable[Answers]) -> list[np.ndarray | None]:
+    return [None if parts[0] is None else np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
 def _baselines(data: Prepared, splits: Splits, board: _Board) -> None:
     for name, parameters, answer in baselines(data, splits):
-        answers = zip(*map(answer, batches_of(splits.test, ROWS_AT_ONCE)), strict=True)
-        classes, changes = (None if parts[0] is None else np.concatenate(parts) for parts in answers)
+        classes, changes = _joined(map(answer, batches_of(splits.test, ROWS_AT_ONCE)))
         latency = _microseconds(lambda: answer(splits.test[:1])) if parameters else None  # noqa: B023
         board.add(name, classes, changes, parameters=parameters, latency_us=latency)
 

@@ -32,9 +32,9 @@ class Truth:
             for place, horizon in enumerate(self._settings.horizons)
         }
 
-    def accuracy(self, probabilities: np.ndarray, place: int) -> Figures:
+    def accuracy(self, likeliest: np.ndarray, place: int) -> Figures:
         """Of the likeliest class, however slightly it leads the rule's."""
-        right = probabilities[:, place].argmax(1) == self.classes[:, place]
+        right = likeliest[:, place] == self.classes[:, place]
         return self._figures([right], {"likeliest_accuracy": lambda means: means[0]})
 
     def _of_classes(self, said: np.ndarray, place: int) -> Figures:

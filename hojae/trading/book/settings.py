@@ -28,7 +28,7 @@ class BookSettings:
     window: int = 100
     width: int = 32  # 0 for each network's published size
     steps: int | None = None  # by default, two epochs, within 300 and 50,000
-    batch_size: int = 64
+    batch_size: int | None = None  # by default 64, and 256 for tick-mlp
     learning_rate: float | None = None  # by default, set from the width
     precision: str = "auto"
     validation: float = 0.1  # shares of the ticks, which follow those for training
@@ -52,6 +52,9 @@ class BookSettings:
         for name, choices in (("task", TASKS), ("label", LABELS), ("inputs", INPUTS)):
             check_choice(name, getattr(self, name), choices)
         check_choice("precision", self.precision, ("auto", "bf16", "fp32"))
+        for name in ("window", "width", "steps", "batch_size", "delay", "seed"):
+            if not isinstance(getattr(self, name), int | None):
+                raise InputError(f"{name} is {getattr(self, name)!r}; give a whole number")
         check_range("window", self.window, max(NETWORKS[name].shortest_window for name in self.model), below=2_001)
         check_range("steps", self.steps, 1)
         check_range("batch_size", self.batch_size, 2)
@@ -65,6 +68,8 @@ class BookSettings:
             raise InputError(f"width is {self.width!r}; give a multiple of 8 up to 2048, or 0 for the published sizes")
         if self.classifies and len(self.horizons) > _MOST_CLASSIFIED:
             raise InputError(f"movement takes {_MOST_CLASSIFIED} horizons at most; for more, use --task difference")
+        if self.inputs == "raw" and self.precision == "bf16":
+            raise InputError("in bf16 a raw price would lose its last ticks; leave --precision out")
         if self.task == "price" and self.inputs != "raw":
             raise InputError("only the raw inputs hold the price; leave --inputs out, or use --task difference")
 

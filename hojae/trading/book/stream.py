@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from hojae.data.depth import LEVEL_FIELDS
 from hojae.data.errors import InputError
 from hojae.trading.book.features import BP, Features, Layout, rescale
 from hojae.trading.book.labels import Gauges
@@ -34,7 +35,7 @@ class Stream:
         self._run = (fastest if compiled else eager)(network, self._window)
         self._log_odds = gauges.log_odds(settings.known_half)[: len(layout.known)]
         self._said, self._margins = np.zeros(len(layout.known), np.int8), margins
-        self._seen = 0
+        self._seen, self._bought, self._sold = 0, 0.0, 0.0  # the volumes are since the last sound tick
 
     def reset(self) -> None:
         """Forget the past, as after a gap in the feed."""
@@ -49,17 +50,23 @@ class Stream:
         """
         layout, gauges, settings = self._layout, self._gauges, self._settings
         try:
-            self._book[0] = book[: self._book.size]
-            ask, ask_size, bid, bid_size = self._best.tolist()
+            self._book[0], is_whole = book[: self._book.size], len(book) % len(LEVEL_FIELDS) == 0
         except (ValueError, TypeError):
-            raise InputError(f"a tick is {self._book.size} numbers, from ask_price_1 on, without its time") from None
+            is_whole = False
+        if not is_whole:
+            raise InputError(f"a tick is {self._book.size} numbers, from ask_price_1 on, without its time")
+        if not (0 <= bought < math.inf and 0 <= sold < math.inf):
+            raise InputError(f"bought is {bought} and sold {sold}; give volumes, and 0 for none")
         if len(news) != len(layout.news):
             raise InputError(f"this model reads {len(layout.news)} news columns, not {len(news)}; see news_columns")
+        ask, ask_size, bid, bid_size = self._best.tolist()
+        self._bought, self._sold = self._bought + bought, self._sold + sold
         if not (ask > bid > 0 and ask_size > 0 and bid_size > 0):
             return None
         if layout.news:
             self._news[:] = news
-        self._traded[0, 0], self._traded[0, 1], self._fresh[0] = bought, sold, not self._seen
+        self._traded[0, 0], self._traded[0, 1], self._fresh[0] = self._bought, self._sold, not self._seen
+        self._bought = self._sold = 0.0
         self._features.fill(self._row, self._book, self._traded, self._fresh)
         _push(self._window, self._row, self._said, gauges.thresholds, gauges.scale, layout.unsquashed)
         self._seen += 1

@@ -40,7 +40,7 @@ class Ticks:
 
     @classmethod
     def read(cls, book: Book, settings: BookSettings, news: tuple[str, ...], levels: int | None = None) -> Self:
-        with suppress(DisorderError):
+        with suppress(DisorderError):  # block by block, which takes least memory, unless the book must be sorted
             return cls._of(book.blocks(), settings, news, levels)
         return cls._of([book.whole()], settings, news, levels)
 
@@ -50,22 +50,23 @@ class Ticks:
     ) -> Self:
         # A bytearray grows in place, where joining blocks at the end would need the memory twice.
         kept = rows, times, mids, spreads, fresh = [bytearray() for _ in range(5)]
-        last, features = None, None
+        last, features, has_trades = None, None, False
         for block in blocks:
             found = min(block.columns.str.startswith("ask_price").sum(), _MOST_LEVELS)
             if found < (levels := levels or int(found)):
                 raise InputError(f"the book has {found} levels, and {levels} are needed; give a deeper one")
             layout = Layout(settings, levels, news)
-            features, has_trades = features or Features(layout), TRADED[0] in block
+            features = features or Features(layout)
             books, moments = np.array(block[level_columns(levels)], order="C"), microseconds(block.time)
-            traded = np.array(block[TRADED], float, order="C") if has_trades else np.zeros((len(block), 2))
+            traded = np.array(block[TRADED], float, order="C") if TRADED[0] in block else np.zeros((len(block), 2))
+            has_trades |= bool(traded.any())
             broken = block[FOLLOWS_GAP].to_numpy() | (np.diff(moments, prepend=last or 0) > settings.max_pause * 1e6)
             broken[0] |= last is None
             made, mid = np.full((len(block), len(layout.names)), np.nan, np.float32), (books[:, 0] + books[:, 2]) / 2
             features.fill(made, books, traded, broken)
             spread = ((books[:, 0] - books[:, 2]) / mid).astype(np.float32)
             for store, values in zip(kept, (made, moments, mid, spread, broken), strict=True):
-                store += values.tobytes()
+                store += values.data
             last = moments[-1]
         return cls(
             layout,
@@ -79,11 +80,13 @@ class Ticks:
 
     def join(self, news: pd.DataFrame) -> None:
         """Give each tick the last row of `news` that was known by then."""
+        news = news.sort_values("known_at", kind="stable")
         known, values = microseconds(news.known_at), news[list(self.layout.news)].to_numpy(np.float32)
+        values = np.vstack([np.full(len(self.layout.news), np.nan, np.float32), values])  # before the first row
         columns = slice(self.layout.book, self.layout.book + values.shape[1])
         for first in range(0, len(self.times), ROWS_AT_ONCE):
-            places = known.searchsorted(self.times[first : first + ROWS_AT_ONCE], "right") - 1
-            self.rows[first : first + ROWS_AT_ONCE, columns] = np.where(places[:, None] < 0, np.nan, values[places])
+            places = known.searchsorted(self.times[first : first + ROWS_AT_ONCE], "right")
+            self.rows[first : first + ROWS_AT_ONCE, columns] = values[places]
 
     def windows(self, length: int) -> np.ndarray:
         """A view, whose entry n is the window that starts at tick n."""

@@ -13,10 +13,11 @@ class Kind(NamedTuple):
     published_width: int
     shortest_window: int = 4
     needs_book: bool = False
+    batch_size: int = 64
 
 
 NETWORKS = {
-    "tick-mlp": Kind("windowed.TickMLP", 64, 1),
+    "tick-mlp": Kind("windowed.TickMLP", 64, 1, batch_size=256),  # whose steps cost little more than their calls
     "mlp": Kind("windowed.MLP", 64),
     "lstm": Kind("windowed.LSTM", 64),
     "dlstm": Kind("windowed.DLSTM", 100),

@@ -16,7 +16,7 @@ from hojae.trading.book.scores import Truth
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.ticks import Ticks
 from hojae.trading.networks.shape import NETWORKS
-from hojae.workflows.book import TickNews
+from hojae.workflows.tick_news import TickNews
 from tests.trading.conftest import Numerals
 
 SMALL = {"window": 20, "width": 16, "horizons": "2,5", "steps": 60}
@@ -89,8 +89,13 @@ def test_a_saved_model_repeats_its_forecasts_in_a_batch_and_tick_by_tick(book, r
     assert "no fast path" not in capsys.readouterr().err
     with pytest.raises(InputError, match="reads trades"):
         model.predict(book.drop(columns=["bought", "sold"]))
-    with pytest.raises(InputError, match="a tick is 8 numbers"):
-        model.stream(compiled=False).update([2, 1, 1, 1])
+    for tick in ([2, 1, 1, 1], [2], [1.7e12, *book.iloc[0, 1:9]], book.iloc[0]):
+        with pytest.raises(InputError, match="a tick is 8 numbers"):
+            model.stream(compiled=False).update(tick)
+    with pytest.raises(InputError, match="give volumes"):
+        model.stream(compiled=False).update(book.iloc[0, 1:9], bought=np.nan)
+    with pytest.raises(InputError, match="reads no news"):
+        model.predict(book, news=book)
 
 
 def test_the_future_moves_no_earlier_forecast_with_news_too(book, tmp_path):
@@ -123,7 +128,9 @@ def test_news_that_leads_the_price_is_used_from_the_tick_at_which_it_is_known(bo
 
     model = hojae.BookModel.load(tmp_path / "timely")
     columns = model.news_columns(news, book[:100])
-    assert_equal_to_batch(streamed(model, book[:100], columns), model.predict(book[:100], news=columns))
+    assert_equal_to_batch(streamed(model, book[:100], columns), model.predict(book[:100], news=columns[::-1]))
+    with pytest.raises(InputError, match="give news=model"):
+        model.predict(book, news=columns.assign(known_at=columns.known_at.dt.tz_localize(None)))
 
 
 def test_the_price_task_is_scored_in_deviations_beside_the_last_price(book, command, tmp_path):
@@ -153,6 +160,8 @@ def test_a_mid_that_never_moves_gives_figures_all_the_same(book, command):
         ({"horizons": "0"}, "no number of ticks"),
         ({"horizons": "1-100"}, "use --task difference"),
         ({"model": "deeplob", "window": 10}, "at least 19"),
+        ({"steps": 1e3}, "a whole number"),
+        ({"task": "price", "precision": "bf16"}, "lose its last ticks"),
         ({"width": 20}, "multiple of 8"),
         ({"fees": "1"}, "fee is 1"),
         ({"similar_news": True}, "needs --news"),

@@ -40,8 +40,8 @@ def test_with_mean_reversion_every_learner_beats_twap_and_the_teacher_nears_the_
 
 
 def test_on_a_random_walk_the_student_does_not_beat_twap(tmp_path):
-    """A week of test would be mostly luck. Over 300 days, the standard error is under 1 bp."""
-    figures = hojae.execute(minute_market(318, 0), tmp_path, start="2024-01-19", **QUICK | {"updates": 12})
+    """A week of test would be mostly luck. Over 600 days, the standard error is 0.6 bp."""
+    figures = hojae.execute(minute_market(618, 0), tmp_path, start="2024-01-19", **QUICK | {"updates": 12})
     assert figures["over_twap"]["reward_interval"][0] < 0
     assert abs(figures["price_advantage"]["opd"]) < 2.5 * BP
     assert not figures["verdict"].startswith("The student beats")
