@@ -15,7 +15,7 @@ import pandas as pd
 import hojae
 from benchmarks.backtesting_py import trade_in_backtesting
 from benchmarks.harness import peer_python, seconds
-from benchmarks.worlds import planted, save_run
+from benchmarks.worlds import minute_world, planted, save_run
 from hojae.trading.backtest.engine import Ledger, simulate
 from hojae.trading.backtest.tape import make_tape
 from hojae.trading.policy.advice import Advices, advise
@@ -46,7 +46,7 @@ def measure(scratch: Path) -> dict[str, Any]:
 
 
 def engines(scratch: Path) -> dict[str, Any]:
-    bars, forecasts = _minutes()
+    _, bars, forecasts = minute_world(_BARS, seed=0)
     advices = advise(_PLAN, bars, forecasts)
 
     def ours() -> Ledger:
@@ -70,20 +70,6 @@ def sweep_seconds(scratch: Path) -> float:
     """The whole call, from reading the run to writing the table, with hourly bars inside the 4-hour ones."""
     save_run(scratch / "run", planted(_NINE_YEARS, 0.15, seed=0))
     return seconds(partial(hojae.sweep, scratch / "run", _GRID), 2)
-
-
-def _minutes() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A random walk, and a signal that turns about every hour or two."""
-    random = np.random.default_rng(0)
-    path = 100 * np.exp(random.normal(0, 0.0005, (_BARS, 4)).cumsum()).reshape(_BARS, 4)
-    path = np.column_stack([np.append(100, path[:-1, -1]), path])
-    times = pd.date_range("2020-01-01", periods=_BARS + 1, freq="min", tz="UTC")
-    prices = {"open": path[:, 0], "high": path.max(1), "low": path.min(1), "close": path[:, -1]}
-    bars = pd.DataFrame({"time": times[:-1], "end": times[1:], **prices})
-    expected = random.normal(0, 0.001, _BARS // 50).repeat(50)
-    expected[0] = 0  # backtesting.py skips the first bar
-    forecasts = pd.DataFrame({"time": bars.end, "long": 0, "short": 0, "hold": 1, "expected_return": expected})
-    return bars, forecasts
 
 
 def _vectorbt(bars: pd.DataFrame, advices: Advices, scratch: Path) -> dict[str, float]:

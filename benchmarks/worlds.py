@@ -27,7 +27,7 @@ _PERIOD, _BARS_A_YEAR = pd.Timedelta(hours=4), 6 * 365
 
 
 class World(NamedTuple):
-    hourly: pd.DataFrame
+    hourly: pd.DataFrame | None
     bars: pd.DataFrame
     forecasts: pd.DataFrame
 
@@ -44,6 +44,20 @@ def planted(count: int, correlation: float, seed: int, persistence: float = 0.0)
     classes = {"long": (signal > 0.5) * 1.0, "short": (signal < -0.5) * 1.0, "hold": 0.5}
     forecasts = pd.DataFrame({"time": bars.end, **classes, "expected_return": CORRELATION * _SIGMA * signal})
     return World(hourly, bars, forecasts)
+
+
+def minute_world(count: int, seed: int) -> World:
+    """A random walk by the minute, with no finer bars, and a signal that turns about every hour or two."""
+    random = np.random.default_rng(seed)
+    path = 100 * np.exp(random.normal(0, 0.0005, (count, 4)).cumsum()).reshape(count, 4)
+    path = np.column_stack([np.append(100, path[:-1, -1]), path])
+    times = pd.date_range("2020-01-01", periods=count + 1, freq="min", tz="UTC")
+    prices = {"open": path[:, 0], "high": path.max(1), "low": path.min(1), "close": path[:, -1]}
+    bars = pd.DataFrame({"time": times[:-1], "end": times[1:], **prices})
+    expected = random.normal(0, 0.001, count // 50).repeat(50)
+    expected[0] = 0  # backtesting.py skips the first bar
+    forecasts = pd.DataFrame({"time": bars.end, "long": 0, "short": 0, "hold": 1, "expected_return": expected})
+    return World(None, bars, forecasts)
 
 
 def result(plan: Plan, bars: pd.DataFrame, forecasts: pd.DataFrame) -> dict[str, float]:
@@ -73,7 +87,8 @@ def save_run(folder: Path, world: World, symbol: str = SIMULATED) -> Path:
     next_returns = world.bars.close.pct_change().shift(-1)
     tables = {"finer": world.hourly, "bars": world.bars, "forecasts": world.forecasts.assign(next_return=next_returns)}
     for name, table in tables.items():
-        table.to_parquet(folder / f"{name}.parquet")
+        if table is not None:
+            table.to_parquet(folder / f"{name}.parquet")
     unscored = dict.fromkeys(("accuracy", "macro_f1", "log_loss"), 0.0)
     write_manifest(folder, "run", symbol=symbol, figures=unscored | {"baseline": unscored, "notes": []})
     return folder

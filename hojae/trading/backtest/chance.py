@@ -38,9 +38,8 @@ class Prices(NamedTuple):
     def of(cls, tape: Tape) -> "Prices":
         opens, _, _, closes, within, after = tape.columns
         paid = np.append(0, np.cumsum(within + after))
-        return cls(
-            *(column[tape.starts] for column in (np.append(opens[0], closes), np.append(opens, closes[-1]), paid))
-        )
+        columns = np.append(opens[0], closes), np.append(opens, closes[-1]), paid
+        return cls(*np.column_stack([column[tape.starts] for column in columns]).T)  # a mark's three lie together
 
 
 class RandomTraders(NamedTuple):

@@ -17,7 +17,7 @@ from hojae.trading.forecast.run import Study
 from hojae.trading.forecast.walk import Fold
 
 _SLOW_GROUPS, _SLOW_ROWS = ("votes", "similar_news"), 50  # of these, only the rows just before a cut are made again
-_LABEL_PROBES = 40
+_OWN_LABEL_PROBES, _BARRIER_PROBES = 40, 8
 _TOO_GOOD = {"return": 0.25, "range": 0.95}  # rank correlations with the next bar
 _BEYOND_CHANCE, _SUSPICIOUS = 6, 3.5  # z-scores
 _FORECAST = [*LABELS, "expected_return"]
@@ -102,9 +102,10 @@ def _label_leaks(study: Study, random: np.random.Generator) -> Iterator[Leak]:
         return study.outcomes_of(other).outcome[row]
 
     known = outcomes.index[outcomes != UNKNOWN]
-    boldest = (bars.close / bars.open - 1).abs()[known].nlargest(_LABEL_PROBES // 4).index
+    probes = _OWN_LABEL_PROBES if study.plugin.labels else _BARRIER_PROBES
+    boldest = (bars.close / bars.open - 1).abs()[known].nlargest(probes // 4).index
     if_still = set()
-    for row in [*boldest, *random.choice(known, _LABEL_PROBES - len(boldest))]:
+    for row in [*boldest, *random.choice(known, probes - len(boldest))]:
         at = _when(bars.end[row])
         if_still.add(outcome(row, row, None))
         if len(if_still - {UNKNOWN}) > 1:

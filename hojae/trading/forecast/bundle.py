@@ -8,7 +8,7 @@ import pandas as pd
 
 from hojae.trading.forecast.calibration import Calibration
 from hojae.trading.forecast.labels import LABELS, UNKNOWN, by_label
-from hojae.trading.forecast.models import Forecaster, Maker, predict
+from hojae.trading.forecast.models import Forecaster, Maker, mapper_for, predict
 
 PRIORS = [f"prior_{label}" for label in LABELS]
 
@@ -25,8 +25,8 @@ class Bundle:
         known = outcomes[(outcomes.known_at <= moment) & (outcomes.outcome != UNKNOWN)]
         rows, answers, split = features.loc[known.index], known.outcome.to_numpy(), len(known) * 4 // 5
         trial, model = make(), make()
-        trial.fit(rows.iloc[:split], answers[:split])
-        model.fit(rows, answers)
+        with mapper_for(model) as each:
+            list(each(lambda one, count: one.fit(rows.iloc[:count], answers[:count]), (trial, model), (split, None)))
         return cls(moment, model, Calibration.fit(predict(trial, rows, slice(split, len(rows))), known[split:], known))
 
     def forecast(self, features: pd.DataFrame, rows: slice) -> pd.DataFrame:

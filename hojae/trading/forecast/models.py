@@ -1,6 +1,9 @@
 """The forecasters: one protocol, one table of names."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,6 +53,16 @@ def built_in(name: str, seed: int = 0) -> BuiltIn:
         return import_module(f"{__package__}.neural").Sequence(seed, name)
     module, kind = _CLASSES[name].split(".")
     return getattr(import_module(f"{__package__}.{module}"), kind)(seed)
+
+
+@contextmanager
+def mapper_for(model: Forecaster) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` for fits of such a model: over all cores, if it allows that."""
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        yield pool.map if getattr(model, "fits_in_threads", False) else map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def predict(model: Forecaster, features: pd.DataFrame, rows: slice) -> np.ndarray:

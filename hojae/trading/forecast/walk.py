@@ -1,7 +1,5 @@
 """Walking forward: every forecast comes from a bundle fitted on outcomes known before it."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +10,7 @@ from hojae.data.terminal import progress
 from hojae.data.times import parse_moment
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.labels import UNKNOWN
-from hojae.trading.forecast.models import Maker
+from hojae.trading.forecast.models import Maker, mapper_for
 
 _USUAL_HISTORY, _LEAST_HISTORY = 200, 100  # bars for the first fit
 _LEAST_TESTED = 60  # bars, to draw an interval from
@@ -60,14 +58,11 @@ def fit_folds(
     def fit(fold: Fold) -> Bundle:
         return Bundle.as_of(fold.fitted_at, make, features, outcomes)
 
-    bundles, pool = [], ThreadPoolExecutor(os.cpu_count())
-    try:
-        with progress(title, len(folds), show=len(folds) > 1) as advance:
-            for bundle in (pool.map if getattr(make(), "fits_in_threads", False) else map)(fit, folds):
-                bundles.append(bundle)
-                advance(1)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    bundles = []
+    with mapper_for(make()) as each, progress(title, len(folds), show=len(folds) > 1) as advance:
+        for bundle in each(fit, folds):
+            bundles.append(bundle)
+            advance(1)
     return bundles
 
 
