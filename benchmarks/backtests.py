@@ -66,9 +66,13 @@ def false_yes(scratch: Path) -> dict[str, int]:
 
 def real(scratch: Path, coin: str, funding: Path | None) -> dict[str, Any]:
     hojae.forecast(data(f"bars/{coin}-1h.parquet"), scratch / coin, start="2021-01-01")
+    return presets(scratch / coin, funding)
+
+
+def presets(run: Path, funding: Path | None) -> dict[str, Any]:
     figures = {}
     for preset in PRESETS:
-        found = hojae.backtest(scratch / coin, policy=preset, funding=funding)
+        found = hojae.backtest(run, policy=preset, funding=funding)
         figures[preset] = {name: found[name] for name in (*_SHOWN, *_OTHERS) if name in found}
     return figures
 

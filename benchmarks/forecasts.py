@@ -1,4 +1,4 @@
-"""The default forecast of BTC and ETH over 2021-2024, its next bar, its audit, and a panel of the paper's size."""
+"""Forecasts of BTC and ETH over 2021-2024, the next bar, the audit, a real panel and one of the paper's size."""
 
 import json
 import subprocess
@@ -12,6 +12,8 @@ import pandas as pd
 
 import hojae
 from benchmarks.harness import data, seconds
+from hojae.data.readers import OHLCV
+from hojae.trading.bars import merge
 from hojae.workflows.forecasting import resume
 
 _ASSETS, _DAYS = 388, 3_900
@@ -22,11 +24,20 @@ def measure(scratch: Path) -> dict[str, Any]:
     for coin in ("btc", "eth"):
         bars = data(f"bars/{coin}usdt-1h.parquet")
         figures[coin] = _command("forecast", "--bars", bars, "--from", "2021-01-01", "--out", scratch / coin)
+    btc = data("bars/btcusdt-1h.parquet")
+    merge(hojae.read_bars(btc))[["time", *OHLCV]].to_parquet(scratch / "btc-4h.parquet")
+    for name, flags in {
+        "btc_ensemble": ("--bars", btc, "--model", "ensemble"),
+        "btc_cbits_features": ("--bars", btc, "--chart", "cbits"),
+        "btc_no_finer_bars": ("--bars", scratch / "btc-4h.parquet"),
+    }.items():
+        figures[name] = _command("forecast", *flags, "--from", "2021-01-01", "--out", scratch / name)
     figures["audit"] = _command("audit", scratch / "btc")
     figures["next_bar_seconds"] = _next_bar_seconds(scratch / "eth", hojae.read_bars(bars))
     _wide_panel().to_csv(scratch / "panel.csv", index=False)
     wide = _command("panel", scratch / "panel.csv", "--out", scratch / "panel")
-    return figures | {"panel": {"assets": wide["assets"], "seconds": wide["seconds"]}}
+    figures["panel"] = _command("panel", data("bars/sp500-daily-sample.parquet"), "--out", scratch / "real")
+    return figures | {"wide_panel": {"assets": wide["assets"], "seconds": wide["seconds"]}}
 
 
 def _command(*arguments: object) -> dict[str, Any]:

@@ -1,18 +1,30 @@
 """A run's forecasts as a user would trade them with vectorbt or backtesting.py, from the files to the statistics.
 
-Neither runs baselines, random traders or intervals. This imports no hojae, so it also runs in vectorbt's environment.
+Neither runs baselines, random traders or intervals.
 """
 
+import sys
 import warnings
+from functools import cache
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from benchmarks.harness import peer_python, seconds
+
+VECTORBT = "vectorbt==1.2.3"
 FEE, HURDLE, STOP, TARGET, CAPITAL = 0.0001, 0.001, 0.01, 0.01, 1e12
 OURS = {  # the same rules, for hojae
-    **{"fee": FEE, "slippage": 0, "hurdle": HURDLE / (2 * FEE), "stop": STOP, "take_profit": TARGET},
-    **{"capital": CAPITAL, "volatility": None, "min_edge": None},
+    "fee": FEE,
+    "slippage": 0,
+    "hurdle": HURDLE / (2 * FEE),
+    "stop": STOP,
+    "take_profit": TARGET,
+    "capital": CAPITAL,
+    "volatility": None,
+    "min_edge": None,
 }
 
 
@@ -22,6 +34,10 @@ def in_vectorbt(run: str, out: Path | None) -> pd.Series:
         portfolio.plot(subplots=["cum_returns", "underwater"]).write_html(out.with_suffix(".html"))
         portfolio.trades.records_readable.to_csv(out.with_suffix(".csv"))
     return portfolio.stats()
+
+
+def vectorbt_seconds(run: str) -> float:
+    return seconds(lambda: in_vectorbt(run, None), 3)  # the first call compiles
 
 
 def sweep_in_vectorbt(run: str, out: Path, stops: list[float], targets: list[float]) -> None:
@@ -61,12 +77,18 @@ def _read(run: str) -> pd.DataFrame:
     return bars.assign(expected=expected).set_index("time").tz_localize(None)
 
 
-def _portfolio(run: str, stop: object, target: object):
+@cache
+def _vectorbt() -> Any:
+    sys.path.insert(0, str(next(peer_python(VECTORBT).parents[1].glob("lib/*/site-packages"))))
     import vectorbt
 
+    return vectorbt
+
+
+def _portfolio(run: str, stop: object, target: object) -> Any:
     bars = _read(run)
     expected = bars.pop("expected").shift()
-    return vectorbt.Portfolio.from_signals(
+    return _vectorbt().Portfolio.from_signals(
         **bars,
         entries=expected > HURDLE,
         exits=expected <= 0,

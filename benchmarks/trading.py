@@ -1,7 +1,4 @@
-"""The engine on a million bars with stops and targets, warm; a sweep; and TabNet's training.
-
-Each contender starts from bars and signals, and ends with an equity curve and a list of trades.
-"""
+"""The engine and the whole backtest on a million bars with stops and targets, warm; a sweep; and TabNet's training."""
 
 import json
 import subprocess
@@ -14,7 +11,8 @@ import pandas as pd
 
 import hojae
 from benchmarks.backtesting_py import trade_in_backtesting
-from benchmarks.harness import peer_python, seconds
+from benchmarks.harness import apart, peer_python, seconds
+from benchmarks.plain_backtests import OURS, VECTORBT, in_backtesting, vectorbt_seconds
 from benchmarks.worlds import minute_world, planted, save_run
 from hojae.trading.backtest.engine import Ledger, simulate
 from hojae.trading.backtest.tape import make_tape
@@ -38,6 +36,8 @@ def measure(scratch: Path) -> dict[str, Any]:
     from benchmarks.tabnet import tabnet_seconds
 
     figures, tabnet = engines(scratch), tabnet_seconds()
+    figures["whole_seconds"] = whole = whole_seconds(scratch)
+    figures["ratios"] |= {f"{peer}_whole": whole[peer] / whole["hojae"] for peer in ("vectorbt", "backtesting")}
     figures["ratios"]["tabnet"] = tabnet["pytorch_tabnet"] / tabnet["hojae"]
     figures["seconds"] |= {"sweep_of_1000": sweep_seconds(scratch)} | {
         f"tabnet_{name}": tabnet[name] for name in tabnet
@@ -46,6 +46,7 @@ def measure(scratch: Path) -> dict[str, Any]:
 
 
 def engines(scratch: Path) -> dict[str, Any]:
+    """Each contender starts from bars and signals, and ends with an equity curve and a list of trades."""
     _, bars, forecasts = minute_world(_BARS, seed=0)
     advices = advise(_PLAN, bars, forecasts)
 
@@ -63,6 +64,16 @@ def engines(scratch: Path) -> dict[str, Any]:
         "ratios": {name: time / times["hojae"] for name, time in times.items() if name != "hojae"},
         "seconds": times | {"hojae_making_signals": seconds(partial(advise, _PLAN, bars, forecasts), 3)},
         "trades": {"hojae": len(ours().trades), "vectorbt": vectorbt["trades"], "backtesting": theirs[0]["# Trades"]},
+    }
+
+
+def whole_seconds(scratch: Path) -> dict[str, float]:
+    """From a run's files to its statistics. Only hojae also runs baselines and bootstraps, and writes a report."""
+    run = str(save_run(scratch / "whole", minute_world(_BARS, seed=0)))
+    return {
+        "hojae": seconds(partial(hojae.backtest, run, **OURS), 3),
+        "vectorbt": apart(vectorbt_seconds, run),
+        "backtesting": seconds(partial(in_backtesting, run, None)),
     }
 
 
@@ -85,7 +96,7 @@ def _vectorbt(bars: pd.DataFrame, advices: Advices, scratch: Path) -> dict[str, 
         init_cash=_PLAN.capital,
     )
     command = [
-        peer_python("vectorbt==1.2.3"),
+        peer_python(VECTORBT),
         "-P",
         Path(__file__).with_name("vectorbt_signals.py"),
         scratch / "case.npz",

@@ -8,7 +8,7 @@ import pandas as pd
 import hojae
 from benchmarks.cases import Case, Code
 from benchmarks.harness import peer_python
-from benchmarks.plain_backtests import OURS
+from benchmarks.plain_backtests import OURS, VECTORBT
 from benchmarks.worlds import minute_world, save_run
 from hojae.trading.forecast.settings import AUDIT_CUTS
 from hojae.trading.simulated import simulate
@@ -60,11 +60,11 @@ def panel(folder: Path, scale: int) -> Case:
 
 
 def backtest_vectorbt(folder: Path, scale: int) -> Case:
-    return _backtest(folder, scale, "vectorbt", _in_vectorbts_environment(), "in_vectorbt")
+    return _backtest(folder, scale, "vectorbt", "in_vectorbt")
 
 
 def backtest_backtesting(folder: Path, scale: int) -> Case:
-    return _backtest(folder, scale, "backtesting.py", _PEERS, "in_backtesting")
+    return _backtest(folder, scale, "backtesting.py", "in_backtesting")
 
 
 def sweep(folder: Path, scale: int) -> Case:
@@ -74,7 +74,7 @@ def sweep(folder: Path, scale: int) -> Case:
     return Case(
         f"{len(stops) * len(targets):,} settings on {_BARS:,} bars",
         Code("import hojae", f"hojae.sweep({run!r}, dict(stop={stops}, take_profit={targets}), **{OURS})"),
-        Code(_in_vectorbts_environment(), f"plain.sweep_in_vectorbt({run!r}, out, {stops}, {targets})"),
+        Code(_PEERS, f"plain.sweep_in_vectorbt({run!r}, out, {stops}, {targets})"),
         "vectorbt",
         command=f"sweep {run} " + " ".join(f"--vary {name}={values}" for name, values in varied.items()),
     )
@@ -89,13 +89,13 @@ def _bars(folder: Path, scale: int) -> tuple[str, str, str]:
     return str(folder / "bars.csv"), f"{minutes}min", f"{count:,} decision bars"
 
 
-def _backtest(folder: Path, scale: int, peer: str, setup: str, function: str) -> Case:
+def _backtest(folder: Path, scale: int, peer: str, function: str) -> Case:
     """Each side writes its figures, its trades and a page with the equity and drawdown."""
     run = _run(folder, _BARS * scale)
     return Case(
         f"{_BARS * scale:,} bars",
         Code("import hojae", f"hojae.backtest({run!r}, **{OURS})"),
-        Code(setup, f"plain.{function}({run!r}, out)"),
+        Code(_PEERS, f"plain.{function}({run!r}, out)"),
         peer,
         command=f"backtest {run} " + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in _RULES.items()),
     )
@@ -103,13 +103,9 @@ def _backtest(folder: Path, scale: int, peer: str, setup: str, function: str) ->
 
 def _run(folder: Path, bars: int) -> str:
     run = save_run(folder / "run", minute_world(bars, seed=7))
-    hojae.backtest(run)  # numba compiles once for each installation, not once for each job
+    hojae.backtest(run)  # compiling, like installing the peer, happens once and not for each job
+    peer_python(VECTORBT)
     return str(run)
-
-
-def _in_vectorbts_environment() -> str:
-    packages = next(peer_python("vectorbt==1.2.3").parents[1].glob("lib/*/site-packages"))
-    return f"import sys; sys.path.insert(0, {str(packages)!r})\n{_PEERS}"
 
 
 CASES = [forecast, audit, panel, backtest_vectorbt, backtest_backtesting, sweep]

@@ -45,19 +45,20 @@ class Prices(NamedTuple):
 class RandomTraders(NamedTuple):
     marks: np.ndarray  # places among the tape's
     equity: np.ndarray  # a row for each trader, starting from 1
+    gains: np.ndarray  # the sum of each trader's returns on its trades
 
 
 def random_traders(ours: Ledger, tape: Tape) -> RandomTraders:
     bets, prices, random = bets_of(ours, tape), Prices.of(tape), np.random.default_rng(0)
     count, marks = len(bets.bars), spread_over(len(tape.marks), _MARKS)
     idle, sharing = len(tape.marks) - 1 - bets.bars.sum(), 1 + count * TRADERS // _SHUFFLED
-    equity = np.empty((TRADERS, len(marks)))
+    equity, gains = np.empty((TRADERS, len(marks))), np.empty(TRADERS)
     for trader, first in enumerate(random.integers(count + 1, size=TRADERS)):
         if trader % sharing == 0:
             order, cuts = random.permutation(count), np.sort(random.integers(idle + 1, size=count))
             shuffled, waits = Bets(*(column[order] for column in bets)), np.diff(np.concatenate([[0], cuts, [idle]]))
-        equity[trader] = follow(shuffled, waits, first, prices, marks)
-    return RandomTraders(marks, equity)
+        equity[trader], gains[trader] = follow(shuffled, waits, first, prices, marks)
+    return RandomTraders(marks, equity, gains)
 
 
 def bets_of(ledger: Ledger, tape: Tape) -> Bets:
@@ -67,13 +68,13 @@ def bets_of(ledger: Ledger, tape: Tape) -> Bets:
 
 
 @njit(cache=True, error_model="numpy")
-def follow(bets: Bets, waits: np.ndarray, first: int, prices: Prices, marks: np.ndarray) -> np.ndarray:
-    """The equity at `marks` of waiting and betting in turn, from the `first` wait round to the one before it.
+def follow(bets: Bets, waits: np.ndarray, first: int, prices: Prices, marks: np.ndarray) -> tuple[np.ndarray, float]:
+    """Wait and bet in turn, from the `first` wait round to the one before it. There is one more wait than bets.
 
-    There is one more wait than bets, and the marks run from the tape's first to its last.
+    Returns the equity at `marks`, which run from the tape's first to its last, and the sum of the bets' returns.
     """
     (bars, sizes, costs), (close, fill, funding) = bets, prices
-    curve, equity, end, taken = np.empty(len(marks)), 1.0, 0, 0
+    curve, equity, gains, end, taken = np.empty(len(marks)), 1.0, 0.0, 0, 0
     for turn in range(first, first + len(waits)):
         bet = turn if turn < len(waits) else turn - len(waits)
         start = end = end + waits[bet]
@@ -85,13 +86,17 @@ def follow(bets: Bets, waits: np.ndarray, first: int, prices: Prices, marks: np.
             gain = units * (close[mark] - fill[start] - funding[mark] + funding[start]) - costs[bet] / 2
             curve[taken] = equity * max(0.0, 1 + gain) if mark > start else equity
             taken += 1
-        equity *= max(0.0, 1 + units * (fill[end] - fill[start] - funding[end] + funding[start]) - costs[bet])
+        gain = units * (fill[end] - fill[start] - funding[end] + funding[start]) - costs[bet]
+        equity, gains = equity * max(0.0, 1 + gain), gains + gain
     curve[taken:] = equity
-    return curve
+    return curve, gains
 
 
 def against_random(ours: Ledger, traders: RandomTraders, tape: Tape) -> dict[str, Any]:
-    """The random traders' medians and middle 95%, and the share of them that we beat."""
+    """The random traders' medians and middle 95%, and the share of them that we beat.
+
+    That goes by the mean return of a trade. Compounding would mark them down for the swings that our stops spare us.
+    """
     returns, sharpes = traders.equity[:, -1] - 1, yearly_sharpe(traders.equity, years_of(tape.marks))
     return {
         "total_return": float(np.median(returns)),
@@ -101,5 +106,5 @@ def against_random(ours: Ledger, traders: RandomTraders, tape: Tape) -> dict[str
         "max_drawdown": float(np.median(drawdown(traders.equity).max(1))),
         "trades": len(ours.trades),
         "count": len(returns),
-        "beaten": float(np.mean(traders.equity[:, -1] < ours.equity[-1] / ours.equity[0])),
+        "beaten": float(np.mean(traders.gains < np.sum(ours.trades["profit"] / equity_before(ours)))),
     }

@@ -68,7 +68,7 @@ class History:
             f"Funding is missing for {self.unfunded_days:,.1f} of {self.years * 365:,.0f} days, and not charged there."
         )
         if self.funding is None:
-            missing = "Funding is not charged; give --funding. Long positions usually pay it."
+            missing = "Funding is not charged; give --funding, or --spot. Long positions usually pay it."
         if self.is_won and self.funding is None:
             missing = "A market in won is spot, but this backtest traded it as a perpetual; give --spot."
         return self.run.figures["notes"] + [missing] * (self.unfunded_days > 0) + self._minute_notes

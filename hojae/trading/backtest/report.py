@@ -61,7 +61,7 @@ def _costs(plan: Plan, figures: dict[str, Any], unfunded: bool) -> str:
 def _chance(figures: dict[str, Any]) -> str:
     return (
         "Each random trader makes the strategy's own trades, with the same sides, sizes, lengths and costs, at "
-        f"random times. The strategy beat {figures['random_traders']['beaten']:.1%} of them. "
+        f"random times. The strategy's mean trade beat that of {figures['random_traders']['beaten']:.1%} of them. "
     ) * bool(figures["trades"]) + "Holding, the trend rule and OLMAR pay the same fees but no funding."
 
 

@@ -102,12 +102,14 @@ def _regression(head: Head, rows: Tensor, targets: Tensor, trained: int) -> Clas
 
 def _lstm(head: Head, rows: Tensor, targets: Tensor, trained: int, seed: int) -> Classifier:
     """It learns from stretches of the earlier rows, and keeps the weights that did best on the latest."""
-    classifier = Classifier(Recurrent(rows.shape[1], head.inputs, width=100, layers=2, dropout=0.5), head)
+    classifier = Classifier(Recurrent(rows.shape[1], head.inputs, width=100, layers=2, dropout=0), head)
     starts = shuffled(np.arange(trained - _CHUNK + 1), _CHUNKS, _STEPS, seed)
+    random, doubled, shape = np.random.default_rng(seed), 2 * rows.numpy(), (_CHUNKS, _CHUNK, rows.shape[1])
 
     def batch(step: int) -> Rows:
-        places = starts[step][:, None] + np.arange(_CHUNK)
-        return Rows((rows[places],), targets[places])
+        """Half of the inputs are dropped. A random bit for each is many times cheaper than torch's dropout."""
+        places, kept = starts[step][:, None] + np.arange(_CHUNK), random.integers(2, size=shape, dtype=bool)
+        return Rows((torch.from_numpy(doubled[places] * kept),), targets[places])
 
     warm_up = torch.full([_CHUNK], -1)
     held_out = Rows((rows[None, trained - _CHUNK : len(targets)],), torch.cat([warm_up, targets[trained:]]))

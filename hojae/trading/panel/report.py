@@ -22,7 +22,7 @@ def report(figures: dict[str, Any], curves: pd.DataFrame) -> str:
     texts = {
         "title": f"Panel of {figures['assets']:,} asset{'s' * (figures['assets'] > 1)}",
         "period": f"Tested from {curves.index[0]:%Y-%m-%d} to {curves.index[-1]:%Y-%m-%d}, UTC",
-        "answer": "yes" if winners(models) else "no",
+        "answer": "unproven" if winners(models) else "no",  # one split, several models, and fills at the close
         "headline": headline,
     }
     blank = dict.fromkeys([*_PROFITS, *_SCORES])

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.worlds import planted
 from hojae.trading.backtest import chance
 from hojae.trading.backtest.chance import Prices, against_random, bets_of, follow, random_traders
-from hojae.trading.backtest.engine import held_bars, simulate
+from hojae.trading.backtest.engine import equity_before, held_bars, simulate
 from hojae.trading.backtest.tape import make_tape
 from hojae.trading.policy.advice import Advices, advise
 from hojae.trading.policy.settings import make_plan
@@ -23,9 +23,10 @@ def test_at_our_own_times_a_random_trader_is_us():
     ours, tape = traded(0.15, stop_sigmas=None, slippage=0)
     starts, lengths = held_bars(ours, tape)
     waits = np.append(starts, len(tape.marks) - 1) - np.append(0, starts + lengths)
-    curve = follow(bets_of(ours, tape), waits, 0, Prices.of(tape), np.arange(len(tape.marks)))
+    curve, gains = follow(bets_of(ours, tape), waits, 0, Prices.of(tape), np.arange(len(tape.marks)))
     np.testing.assert_allclose(curve * 10_000, ours.equity, rtol=1e-4)  # a fee is not quite half in and half out
     assert curve[-1] * 10_000 == pytest.approx(ours.equity[-1], rel=1e-12)
+    assert gains == pytest.approx(np.sum(ours.trades["profit"] / equity_before(ours)))
 
 
 def test_at_other_times_it_equals_the_engine():
@@ -43,7 +44,7 @@ def test_at_other_times_it_equals_the_engine():
             exposure[bar], bar = abs(bets.size[bet]), bar + bets.bars[bet]
     plain = simulate(make_plan(**free), tape, Advices(enter, keep, exposure, *np.zeros((2, len(marks)))))
     assert len(plain.trades) == 50
-    np.testing.assert_allclose(follow(bets, waits, 20, Prices.of(tape), marks) * 10_000, plain.equity)
+    np.testing.assert_allclose(follow(bets, waits, 20, Prices.of(tape), marks)[0] * 10_000, plain.equity)
 
 
 @pytest.mark.parametrize("shuffled", [10**6, 10**4])
@@ -58,3 +59,9 @@ def test_skill_beats_them_all_and_luck_lands_anywhere_among_them(monkeypatch, sh
     beaten = [against_random(ours, random_traders(ours, tape), tape)["beaten"] for ours, tape in walks]
     assert np.mean(beaten) == pytest.approx(0.5, abs=0.2)
     assert min(beaten) < 0.25 < 0.75 < max(beaten)
+
+
+def test_a_stop_that_only_tames_high_leverage_beats_no_more_of_them():
+    walks = (traded(0, seed, bars=300, leverage=15, volatility=None, stop=0.01) for seed in range(20))
+    beaten = [against_random(ours, random_traders(ours, tape), tape)["beaten"] for ours, tape in walks]
+    assert np.mean(beaten) == pytest.approx(0.5, abs=0.2)
