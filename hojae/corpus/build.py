@@ -89,7 +89,9 @@ def _check_some_text(ledger: Ledger) -> None:
         dropped = {reason: count for reason, count in summary.dropped(ledger).items() if count}
         remedies = {"undated": "; --keep-undated keeps text without a date", "not_korean": "; see --language"}
         counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
-        why = "".join(f"; {problem}" for problem in summary.skipped_files(ledger)[:1])
+        bad_rows = [sample["text"] for sample in summary.samples(ledger).get("unreadable", [])]
+        problems = summary.skipped_files(ledger) or bad_rows
+        why = "".join(f"; {problem}" for problem in problems[:1])
         raise InputError(
             f"the inputs hold no text to keep ({counts}){why}{''.join(remedies.get(r, '') for r in dropped)}"
         )

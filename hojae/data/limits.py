@@ -12,3 +12,10 @@ SCORED_CHARACTERS = 1_000_000  # of a title or a body; what follows is not looke
 SEARCHED_CHARACTERS = 4_000  # of a news item or a query; what follows is neither embedded nor indexed
 MOST_RESULTS = 1_000  # of a search or a match
 LARGEST_REQUEST, MOST_REQUEST_TEXTS, MOST_REQUEST_RESULTS = 2**20, 256, 100  # to the HTTP API; the first is in bytes
+
+# What a corpus build or a crawl takes as one document.
+LARGEST_DOCUMENT = 2**24  # bytes of text in UTF-8
+LARGEST_PDF = 2**28  # bytes
+MOST_ELEMENTS = 100_000  # of a web page
+LARGEST_CHAT_EXPORT = 2**30  # bytes of a Telegram export, which is read whole
+DEEPEST_ARCHIVE = 3  # archives, one inside the other

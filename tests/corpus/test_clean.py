@@ -103,10 +103,17 @@ def test_wikitext_becomes_prose():
         f"{NEWS}홍길동 (a@example.com)\nⓒ 예시일보",
         f"{NEWS} [홍길동 기자 a@example.com]\n▶ 네이버에서 예시일보 구독하기",
         f"{NEWS}뉴욕=홍길동 특파원 a@example.com- Copyrights ⓒ 예시 & example.com, 무단 전재 및 재배포 금지 -",
+        f"// flash 오류를 우회하기 위한 함수 추가\nfunction _flash_removeCallback() {{}}\n{NEWS}이미지 원본보기",
+        f"사진=게티이미지뱅크 {NEWS}/사진=로이터 연합뉴스▶'연재'에서 연재하세요!▶취재 후원하기",
     ],
 )
 def test_bylines_and_footers_go(article):
     assert cleaned(article) == NEWS
+
+
+def test_bullets_after_a_byline_are_no_adverts():
+    bullets = "▶비트코인이 5% 올랐다. ▶이더리움은 3% 내렸다."
+    assert cleaned(f"오늘의 시세\n[예시뉴스 홍길동 기자] {bullets}") == f"오늘의 시세\n{bullets}"
 
 
 @pytest.mark.parametrize(
@@ -159,6 +166,7 @@ def test_flashes_and_prices_stay_and_each_drop_has_its_reason(build):
 
 def test_crypto_text_is_tagged(build, prose):
     tags = {"업비트, 신규 상장 발표": True, "코인노래방 창업 급증": False, f"{prose(0, 900)} 비트코인": False}
+    tags["가장 긴 작업증명 체인을 받아들인다"] = True
     assert dict(build(list(tags))["rows"][["text", "crypto"]].to_numpy()) == tags
 
 

@@ -38,6 +38,7 @@ def utc(*moments):
         ('<h2>속보 제목</h2><div class="view">{}<script>track()</script></div>', "<br><br>\n"),
         ('<div id="articleBody">{}</div><div>많이 본 기사</div>', "<br>"),
         ("<table><tr><td><font>{}</font></td></tr></table>", "<br>"),
+        ('<div class="view"><ul><li>{}</li></ul></div>', "</li><li>"),
         ('<form><div class="board"><div>{}</div></div></form>', "</div><div>"),
     ],
 )
@@ -149,3 +150,9 @@ def test_a_pdf_that_cannot_be_opened_says_why():
 
 def test_importing_loads_neither_extractor(python):
     python("-c", "import sys, hojae.corpus.build; assert not {'trafilatura', 'pypdfium2'} & set(sys.modules)")
+
+
+def test_a_list_between_paragraphs_stays_whatever_holds_it():
+    story, items = " ".join(LINES), "</li><li>".join(LINES[:2])
+    page = html(f"<p>{story}</p><ol><li>{items}</li></ol><p>끝으로 {story}</p>")
+    assert read_html(page.encode()).text.split("\n") == ["속보 제목", story, *LINES[:2], f"끝으로 {story}"]

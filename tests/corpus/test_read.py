@@ -1,36 +1,19 @@
 import bz2
 import gzip
-import io
 import json
 import lzma
 import os
 import sys
-import tarfile
-import zipfile
 
 import pandas as pd
 import pytest
 
 from hojae import InputError, read_labelled
-from hojae.corpus.read import inputs, pieces
+from hojae.corpus.read import pieces
+from tests.corpus.archives import tarred, zipped
 
 ONE, TWO = "똠방각하가 비트코인을 샀다는 소식이 전해졌다", "이더리움 재단이 업그레이드 일정을 확정했다고 밝혔다"
 PAGE = f"<html><head><meta charset=utf-8></head><body><article><p>{TWO}</p></article></body></html>".encode()
-
-
-def zipped(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-    return content.getvalue()
-
-
-def tarred(members):
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:xz") as archive:
-        for name, member in members.items():
-            (entry := tarfile.TarInfo(name)).size = len(member)
-            archive.addfile(entry, io.BytesIO(member))
-    return content.getvalue()
 
 
 def test_files_without_text_are_named_and_the_rest_are_read(build, tmp_path):
@@ -57,12 +40,6 @@ def test_archives_inside_archives(build, tmp_path):
     corpus = build(tmp_path / "all.zip")
     assert sorted(corpus["rows"].origin) == ["all.zip/in.tar.xz/../../a.txt.gz", "all.zip/x/b.html"]
     assert (corpus["texts"], corpus["skipped_files"]) == ([ONE, TWO], [])
-
-
-def test_an_archive_that_unpacks_to_too_much_is_given_up(build, tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_ALWAYS_ALLOWED", 0)
-    (tmp_path / "a.zip").write_bytes(zipped({"a.txt": ONE, "b.txt": bytes(10**7)}))
-    assert "to its end (it unpacks to over 500" in build(tmp_path / "a.zip")["skipped_files"][0]
 
 
 @pytest.mark.parametrize(
@@ -203,3 +180,35 @@ def test_a_noisy_cp949_file_with_a_cp949_name(build, tmp_path):
     post = "ㅋㅋㅋ 비트 떡상!!! ★☆★☆ 가즈아~~~ ▲▲ 1억 간다!!! ㅠㅠ"
     (path := tmp_path / os.fsdecode("글.csv".encode("cp949"))).write_bytes(f"title,label\n{post},호재".encode("cp949"))
     assert build(path)["texts"] == read_labelled(path).title.tolist() == [post]
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8-sig", "utf-16"])
+def test_files_as_windows_saves_them(build, tmp_path, encoding):
+    (folder := tmp_path / "내 문서").mkdir()
+    contents = {
+        "메모 1.TXT": f"메모\n\n{ONE}\n",
+        "글.md": f"---\ntitle: 첫 글\n---\n\n**{TWO}**\n\n```\ncode\n```\n",
+        "쪽.htm": "<HTML><BODY><P>웹 쪽에서 똠방각하를\n만났다.<o:p></o:p></P></BODY></HTML>",
+    }
+    for name, content in contents.items():
+        (folder / name).write_text(content, encoding, newline="\r\n")
+    assert build(folder)["texts"] == [f"메모\n{ONE}", "웹 쪽에서 똠방각하를 만났다.", f"첫 글\n{TWO}"]
+
+
+def test_files_of_one_row_keep_their_own_names_and_times(build, prose, tmp_path):
+    (folder := tmp_path / "articles").mkdir()
+    times = {"a.json": "2024-01-01T09:00Z", "b.json": "2024-01-02T18:00+09:00", "c.json": None}
+    for name, time in times.items():
+        (folder / name).write_text(json.dumps({"content": prose(name), "time": time}))
+    rows = build(folder)["rows"].sort_values("origin")
+    assert rows[["origin", "text"]].to_numpy().tolist() == [[f"articles/{name}, row 1", prose(name)] for name in times]
+    assert rows.time.tolist() == [pd.Timestamp("2024-01-01T09:00Z"), pd.Timestamp("2024-01-02T09:00Z"), pd.NaT]
+
+    (folder / "b.json").write_text(json.dumps({"content": ONE, "time": "2024-01-02 18:00"}))
+    with pytest.raises(InputError, match=r"articles/b.json, row 1: .* has no time zone"):
+        build(folder)
+
+
+def test_times_saved_as_an_index_without_a_name(build, tmp_path):
+    pd.DataFrame({"title": [ONE]}, pd.to_datetime(["2024-01-01T09:00Z"])).to_csv(tmp_path / "a.csv")
+    assert build(tmp_path / "a.csv")["rows"].time.tolist() == [pd.Timestamp("2024-01-01T09:00Z")]

@@ -58,7 +58,10 @@ _MARKDOWN = (
     ),
     Rule(r"\]\(", r"\]\((?:https?:|[./#])[^()\s]*\)"),
     Rule(r"\]:|\[\^", r"(?m)^\[[^\]\n]+\]: ?(?:https?:|[./#])\S*.*$|\[\^[^\]\n]+\]:?"),
-    Rule(r"\{[#%/]", r"\{#[^{}\n]*\}|\{%[^\n]*?%\}|\{/\*.*?\*/\}"),
+    # Three rules, since as alternatives an opening that is never closed would be read to its end at every match.
+    Rule(r"\{#", r"\{#[^{}\n]*\}"),
+    Rule(r"%\}", r"\{%.*?%\}"),
+    Rule(r"\*/\}", r"\{/\*.*?\*/\}"),
     Rule(
         "(?m)^[-#>*+:=_━─]",
         r"(?m)^(?:[-=*_━─ ]{3,}$|:::.*$|(?:> )*(?:#{1,6} |>$)|(?:> )+|[*+-] (?:\[[ x]\] )?([^\d\n]))",

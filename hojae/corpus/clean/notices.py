@@ -1,9 +1,9 @@
-"""What Korean newsrooms put around an article: bylines, claims of copyright and adverts."""
+"""What Korean newsrooms put around an article: bylines, picture credits, claims of copyright and adverts."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hojae.corpus.clean.rules import Rule, rewrite, within
+from hojae.corpus.clean.rules import Rule, rewrite, where, within
 
 _OPEN, _CLOSE = r"[\[(<＜【]", r"[\])>＞】]"
 _JOB = "(?:기자|특파원|통신원|논설위원|에디터)"
@@ -15,7 +15,8 @@ _BAN = r"(?:무단 ?(?:전재|복제|배포|전제)|재배포|(?i:all rights? re
 _BAN_GOES_ON = r"(?:[-,·ㆍ/& ]|및|재?배포|복제|전재|수집|AI|학습|이용|활용|[을를])*(?:금지(?:합니다)?|금합니다)"
 _WHOLE_BAN = rf"(?:{_BAN}{_BAN_GOES_ON}|(?i:all rights? reserved))"
 _FEW_WORDS = r" ?(?:(?:[^\sⓒ©다]|다[^.\s])+다? ){0,12}?[^\sⓒ©]*?"
-_PLEA = "(?:구독(?:하|해| ?[]▶(]|$)|바로 ?가기|제보하기|받아보세요|만나보세요)"
+_PLEA = "(?:구독(?:하|해| ?[]▶(]|$)|바로 ?가기|제보하기|후원하기|(?:받아보|만나보|연재하)세요)"
+_AGENCY = "(?:게티 ?이미지(?:뱅크|코리아)?|픽사베이|셔터스톡|언스플래시|연합뉴스|뉴시스|뉴스1|로이터)"
 
 _FOOTERS = (
     # <저작권자 ⓒ 예시일보, 무단 전재 및 재배포 금지>
@@ -33,6 +34,13 @@ _FOOTERS = (
 _ADVERTS = (
     Rule("[▶☞]", rf"(?m)(\[EMAIL\]{_CLOSE}?(?: ?{_NAME})?|{_JOB}{_CLOSE}|제공\]) ?[▶☞].*$", r"\1"),
     Rule("[▶☞]", rf"(?m)[▶☞][^▶☞\n.]*{_PLEA}(?:[^\n다:]|다[^.\n])*다?$"),
+)
+_PICTURES = (
+    # What Naver's pages show beside a picture or a film.
+    Rule("원본보기", "이미지 ?원본보기"),
+    Rule("// flash", r"// flash 오류를 우회하기 위한 함수 추가(?:\s*function _flash_removeCallback\(\) \{\})?"),
+    # /사진=로이터
+    Rule("=", rf"/? ?{_OPEN}?(?:사진|이미지)(?: ?출처)? ?= ?(?:{_AGENCY} ?)+(?:제공)?{_CLOSE}?", " "),
 )
 _ENDING = 250  # characters of a document in which adverts are looked for
 _BYLINES = (
@@ -67,9 +75,15 @@ _BYLINES = (
 
 def strip_notices(texts: pa.Array) -> pa.Array:
     """Of masked text. Crawlers often lose the line break before a notice, so these look inside lines."""
-    return rewrite(within(rewrite(texts, _FOOTERS), "[▶☞]", _strip_adverts), _BYLINES)
+    return rewrite(within(rewrite(texts, _FOOTERS), "[▶☞]", _strip_adverts), _PICTURES + _BYLINES)
 
 
 def _strip_adverts(texts: pa.Array) -> pa.Array:
+    """Not from a short text whose arrows come before its first sentence: after a byline, they are its bullets."""
+    has_story = pc.match_substring_regex(texts, "^[^▶☞]*[다요][.!?．]")
+    return where(texts, pc.or_(has_story, pc.greater(pc.utf8_length(texts), 2 * _ENDING)), _rewrite_endings)
+
+
+def _rewrite_endings(texts: pa.Array) -> pa.Array:
     body, ending = pc.utf8_slice_codeunits(texts, 0, -_ENDING), pc.utf8_slice_codeunits(texts, -_ENDING)
     return pc.binary_join_element_wise(body, rewrite(ending, _ADVERTS), pa.scalar("", texts.type))

@@ -16,6 +16,7 @@ _CRYPTO = (
     "(?:알트|스테이블|도지|밈|잡|김치|라이트|월드) ?코인|코인 ?(?:시장|거래|투자|상장|가격|시세|베이스|마켓|원)|토큰|"
     "업비트|빗썸|코빗|바이낸스|바이비트|두나무|솔라나|테더|클레이튼|위믹스|디파이|스테이킹|메인넷|테스트넷|온체인|"
     "에어드[랍롭]|스마트 ?컨트랙트|트랜잭션|해시레이트|김치 ?프리미엄|웹 ?3|"
+    "(?:작업|지분) ?증명|탈중앙|분산 ?원장|하드 ?포크|"
     r"\b(?:BTC|ETH|XRP|SOL|USD[TC]|DOGE|NFT|CBDC|DeFi|[dD][aA]pp|EVM|KLAY|KAIA|Kaia|Klaytn|"
     r"[Bb]itcoin|[Ee]thereum|[Bb]lockchain|[Cc]rypto(?:currency|currencies)?|[Ss]tablecoins?|[Ww]eb3)\b"
 )

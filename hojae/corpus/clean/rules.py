@@ -6,10 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hojae.data.text import tidy
-
-# What `tidy` might change: stray white space, or a character not known to be visible and its own NFC form.
-_MAY_BE_UNTIDY = "[^\n -~¡-ÿ‐-‧※-‾₩-₿℃™←-⇿①-⛿、-〟ㄱ-ㅣㆍ-㏿一-鿿가-힣！-～🌀-🫿]|[ \n][ \n]|^[ \n]|[ \n]$"
+from hojae.data.tidying import tidy_all
 
 
 class Rule(NamedTuple):
@@ -42,4 +39,4 @@ def each(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
 
 
 def tidied(texts: pa.Array) -> pa.Array:
-    return within(texts, _MAY_BE_UNTIDY, each(tidy))
+    return tidy_all(pa.chunked_array([texts]), keep_lines=True).combine_chunks()

@@ -14,10 +14,10 @@ from hojae.corpus.clean.markup import strip_markup, strip_wikitext, unescape
 from hojae.corpus.clean.notices import strip_notices
 from hojae.corpus.clean.rules import tidied, where
 from hojae.corpus.clean.survey import survey
-from hojae.corpus.pages.html import read_html
-from hojae.corpus.pages.pdf import read_pdf
+from hojae.corpus.pages.kinds import PAGE_KINDS, read_page
 from hojae.corpus.reasons import Reason
 from hojae.data.errors import InputError
+from hojae.data.limits import LARGEST_DOCUMENT
 
 SAMPLE_LENGTH = 200  # characters that stay of a dropped document
 
@@ -32,7 +32,7 @@ class Cleaning(NamedTuple):
 
 
 def clean_parcel(parcel: pa.Table, cleaning: Cleaning, excluded: Path | None) -> pa.Table:
-    raw = extract_pages(parcel.combine_chunks(), cleaning.tz)
+    raw = _extracted(parcel.combine_chunks(), cleaning.tz)
     contents, kinds = raw["content"].chunk(0).cast(pa.large_string()), raw["kind"].chunk(0)
     texts = clean_texts(contents, kinds)
     chunk = survey(texts, raw["source"].chunk(0), cleaning.language)
@@ -64,18 +64,21 @@ def clean_texts(texts: pa.Array, kinds: pa.Array) -> pa.Array:
     return tidied(strip_notices(mask_contacts(texts)))
 
 
-def extract_pages(raw: pa.Table, tz: str | None) -> pa.Table:
-    """Put the text and the dates of each HTML page and PDF in place of its bytes."""
-    if not pc.is_in(raw["kind"], pa.array(["html", "pdf"])).combine_chunks().true_count:
+def _extracted(raw: pa.Table, tz: str | None) -> pa.Table:
+    """With the text and the dates of each page in place of its bytes, and a complaint in place of too long a text."""
+    has_pages = pc.any(pc.is_in(raw["kind"], pa.array(PAGE_KINDS))).as_py()
+    if not has_pages and pc.max(pc.binary_length(raw["content"])).as_py() <= LARGEST_DOCUMENT:
         return raw
     rows = raw.to_pylist()
     for row in rows:
-        if row["kind"] in ("html", "pdf"):
-            try:
-                page = read_html(row["content"], tz) if row["kind"] == "html" else read_pdf(row["content"])
+        try:
+            if row["kind"] in PAGE_KINDS:
+                page = read_page(row["kind"], row["content"], tz)
                 row |= {"content": page.text.encode(errors="ignore"), "time": page.time, "known_at": page.known_at}
-            except InputError as error:
-                row |= {"content": f"{row['origin']}: {error}".encode(), "kind": "unreadable"}
+            if len(row["content"]) > LARGEST_DOCUMENT:
+                raise InputError(f"it is one document of over {LARGEST_DOCUMENT // 2**20} MB; split it")
+        except InputError as error:
+            row |= {"content": f"{row['origin']}: {error}".encode(), "kind": "unreadable"}
     return pa.Table.from_pylist(rows, raw.schema)
 
 

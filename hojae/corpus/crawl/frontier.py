@@ -17,7 +17,7 @@ _MOST_HOPS = 10
 _REDIRECTED, _ORDINARY, _NESTED = range(3)  # a redirect is seen through, and a sitemap's pages precede the next sitemap
 _NO_LOCATION = re.compile(r"(?i)\s*(?:mailto|javascript|tel|sms|data|about):")
 _OTHER_TYPE = re.compile(
-    r"(?i)[^?]*//[^?]*/[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|css|js|woff2?|mp[34]|mov|avi|webm|zip|7z|rar|exe|dmg"
+    r"(?i)https?://[^/]*/[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|css|js|woff2?|mp[34]|mov|avi|webm|zip|7z|rar|exe|dmg"
     r"|apk|hwpx?|docx?|xlsx?|pptx?)(?:\?|$)"
 )
 _SCHEMA = """

@@ -34,10 +34,13 @@ _KINDS: dict[str, Kind] = {
 _VAGUE = re.compile(r"$|.*(?:octet-stream|gzip|download|unknown)")  # types under which anything is served
 _GZIP = b"\x1f\x8b"
 _HEAD = 1024  # bytes read to tell what a vaguely typed reply is
-_LINKS = (
-    "(//a | //area)[not(contains(translate(@rel, 'NOFLW', 'noflw'), 'nofollow'))]/@href | (//frame | //iframe)/@src"
-    " | //link[@rel='next' or @rel='alternate' and (contains(@type, 'rss') or contains(@type, 'atom'))]/@href"
-)
+# One step, since libxml2 takes the square of the time to join several.
+_LINKS = """//@*[
+    name() = 'href' and (
+        (parent::a or parent::area) and not(contains(translate(../@rel, 'NOFLW', 'noflw'), 'nofollow'))
+        or parent::link[@rel='next' or @rel='alternate' and (contains(@type, 'rss') or contains(@type, 'atom'))]
+    ) or name() = 'src' and (parent::frame or parent::iframe)
+]"""
 
 
 class Visit(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -14,7 +14,9 @@ from lxml.html import HtmlElement
 
 from hojae.corpus.pages.page import Page
 from hojae.data.dates import read_dates
+from hojae.data.errors import InputError
 from hojae.data.files import korean_encoding
+from hojae.data.limits import MOST_ELEMENTS
 from hojae.data.text import one_line, tidy
 
 _PUBLISHED = (
@@ -39,6 +41,7 @@ _INLINE = {
     "span", "strong", "sub", "sup", "time", "u", "wbr",
 }  # fmt: skip
 _SHORT = 250  # characters
+_DEEPEST = 100  # elements within each other; only tags that are never closed get there
 _TITLE_BREAK = r"\s+(?:[|<>·–—-]|::?)\s+|\s*\|\s*"
 
 
@@ -56,6 +59,8 @@ def parse_html(content: bytes) -> HtmlElement:
     markup = decode(content).encode(errors="replace").translate(bytes.maketrans(bytes(range(32)), b" " * 32))
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     tree = lxml.etree.fromstring(re.sub(rb"(?i)</(?:body|html)>|\xef\xbf[\xbe\xbf]", b"", markup) or b" ", parser)
+    if tree is not None and tree.xpath("count(//*)") > MOST_ELEMENTS:
+        raise InputError(f"the page has over {MOST_ELEMENTS:,} elements; split it, or save it as plain text")
     return lxml.html.Element("html") if tree is None else tree
 
 
@@ -66,6 +71,7 @@ def read_tree(tree: HtmlElement, tz: str | None = None) -> Page:
     for element in tree.xpath("//body//*[@id or @class]"):
         if _ASIDES.search(f"{element.get('id', '')} {element.get('class', '')}") and element.find(".//h1") is None:
             element.drop_tree()
+    _flatten_depths(tree)
 
     title = _title(tree, stated)
     published, modified = (
@@ -75,6 +81,16 @@ def read_tree(tree: HtmlElement, tz: str | None = None) -> Page:
     dates = read_dates(published or own_published, modified + own_modified, tz)
     lines = [line for line in _main_text(tree).split("\n") if line and line != title]
     return Page("\n".join(filter(None, [title, *lines])) if lines else "", *dates)
+
+
+def _flatten_depths(tree: HtmlElement) -> None:
+    """Make a paragraph of each line that lies too deep, since what follows pays for depth many times over."""
+    for deep in tree.xpath("/*" * _DEEPEST + "[*]"):
+        lxml.etree.strip_tags(deep, *_INLINE)
+        lines = list(deep.itertext())
+        deep.clear(keep_tail=True)
+        for line in lines:
+            lxml.etree.SubElement(deep, "p").text = line
 
 
 def _stated(tree: HtmlElement) -> dict[str, list[str]]:
@@ -114,7 +130,7 @@ def _title(tree: HtmlElement, stated: dict[str, list[str]]) -> str:
     parts = [part for part in re.split(_TITLE_BREAK, named) if part and part not in sites]
     # A logo is often an <h1> too, but one in the page's header or with a link to the front page.
     headings = tree.xpath(
-        "(//h1 | //h2 | //h3)[not(.//a[@href='/'] or ancestor::a[@href='/'])][normalize-space()]"
+        "//*[self::h1 or self::h2 or self::h3][not(.//a[@href='/'] or ancestor::a[@href='/'])][normalize-space()]"
         "[ancestor::article or ancestor::main or not(ancestor::header or ancestor::*[@id='header'])]"
     )
     shown = [(heading.tag, text) for heading in headings if (text := one_line(heading.text_content())) not in sites]
@@ -138,15 +154,19 @@ def _own_times(tree: HtmlElement, title: str) -> tuple[list[str], list[str]]:
     published: list[str] = []
     modified: list[str] = []
     marks = "[self::time or @itemprop='datePublished' or @itemprop='dateModified']"
+    foreign, is_prose = "ancestor::blockquote or ancestor::article[2] or ancestor::li[.//a]", cache(_is_prose)
     for mark in own[0].xpath(f".//*{marks}") if len(own) == 1 and (titled or len(articles) < 2) else ():
-        around = one_line(mark.getparent().text_content())
-        in_prose = mark.getparent().tag == "p" and (len(around) > 80 or around.endswith("다."))
-        if not in_prose and not mark.xpath("ancestor::blockquote | ancestor::article[2] | ancestor::li[.//a]"):
+        if not is_prose(mark.getparent()) and not mark.xpath(foreign):
             is_change = re.search("(?i)modif|updat", f"{mark.get('itemprop')} {mark.get('class')}")
             (modified if is_change else published).append(
                 mark.get("datetime") or mark.get("content") or mark.text or ""
             )
     return published, modified
+
+
+def _is_prose(element: HtmlElement) -> bool:
+    text = one_line(element.text_content()) if element.tag == "p" else ""
+    return len(text) > 80 or text.endswith("다.")
 
 
 @cache
@@ -182,18 +202,30 @@ def _main_text(tree: HtmlElement) -> str:
 
 def _into_paragraphs(tree: HtmlElement) -> None:
     """Drop menus and make a <p> of each loose line. Without that, trafilatura keeps the menus or loses the lines."""
-    for block in tree.xpath("(//li | //div | //td | //dd | //h1)[.//a[@href]]"):
-        if not any(map(str.isalnum, "".join(block.xpath(".//text()[not(ancestor::a[@href])]")))):
+    texts = tree.xpath("//text()[not(ancestor::a[@href])]")
+    with_words = _holders(
+        text.getparent().getparent() if text.is_tail else text.getparent()
+        for text in texts
+        if any(map(str.isalnum, text))
+    )
+    with_links = _holders(link.getparent() for link in tree.iterfind(".//a[@href]"))
+    for block in list(tree.iter("li", "div", "td", "dd", "h1")):
+        if block in with_links and block not in with_words:
             block.clear(keep_tail=True)
     for row in list(tree.iter("tr")):
         if not row.xpath("boolean(.//br | .//p | .//div | .//table)"):  # a row of data, not of layout
             cells = " | ".join(filter(None, (one_line(cell.text_content()) for cell in row)))
             row.clear(keep_tail=True)
             row.text = cells
+    # Lists of sentences without links, which trafilatura keeps only where it recognises the article's container.
+    for listing in tree.xpath("//*[self::ul or self::ol][not(.//a)][li[string-length(normalize-space()) > 30]]"):
+        for part in (listing, *listing.iterchildren("li")):
+            part.tag = "div"
     for part in tree.iter("table", "thead", "tbody", "tfoot", "tr", "td", "th", "center"):
         part.tag = "div"
-    for wrapper in tree.xpath("(//span | //font)[br or p or div][not(ancestor::p)]"):
-        wrapper.drop_tag()
+    for wrapper in tree.xpath("//*[self::span or self::font][br or p or div][not(ancestor::p)]"):
+        wrapper.tag = "wrapper"
+    lxml.etree.strip_tags(tree, "wrapper")
     for block in list(tree.iter("body", "main", "article", "section", "div", "form")):
         children, line = list(block), lxml.html.Element("p")
         line.text, block.text = block.text, None
@@ -205,5 +237,16 @@ def _into_paragraphs(tree: HtmlElement) -> None:
                 line = lxml.html.Element("p")
                 line.text, child.tail = child.tail, None
                 child.addnext(line)
-    for blank in tree.xpath("//p[not(normalize-space())] | //div/br | //article/br | //section/br"):
+    is_break = "self::br and (parent::div or parent::article or parent::section)"
+    for blank in tree.xpath(f"//*[self::p and not(normalize-space()) or {is_break}]"):
         blank.drop_tree()
+
+
+def _holders(elements: Iterable[HtmlElement | None]) -> set[HtmlElement]:
+    """These elements, and all that they lie in."""
+    holders = set()
+    for element in elements:
+        while element is not None and element not in holders:
+            holders.add(element)
+            element = element.getparent()
+    return holders

@@ -63,7 +63,7 @@ def _without_margins(pages: list[list[_Line]]) -> list[_Line]:
     """Drop page numbers, and the outermost lines that half of the pages repeat in the same place."""
 
     def likeness(line: _Line) -> tuple[str, int, int]:
-        return re.sub(r"^\d+ |\d+\W*$", "", line.text.strip()), round(line.bottom), round(line.size)
+        return re.sub(r"^\d+ |(?<!\d)\d++\W*$", "", line.text.strip()), round(line.bottom), round(line.size)
 
     ordered = [sorted(page, key=lambda line: line.bottom) for page in pages]
     repeats = Counter(key for page in ordered for key in set(map(likeness, page[:2] + page[-2:])))

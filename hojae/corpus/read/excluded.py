@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from hojae.corpus.clean.rules import tidied
 from hojae.corpus.clean.stage import clean_texts
-from hojae.corpus.pages.html import read_html
-from hojae.corpus.pages.pdf import read_pdf
+from hojae.corpus.pages.kinds import PAGE_KINDS, read_page
 from hojae.corpus.read.inputs import Unreadable
 from hojae.corpus.read.pieces import Piece, Whole, read_pieces
 from hojae.data.errors import InputError
 from hojae.data.files import suffix_of
 from hojae.data.formats import Source
-from hojae.data.table import HEADERS, as_text, header_key
+from hojae.data.headers import HEADERS, header_key
+from hojae.data.table import as_text
 
 _TEXT_HEADERS = {*HEADERS["title"].split(), *HEADERS["body"].split()}
 
@@ -30,10 +30,11 @@ def _texts(piece: Piece) -> Iterator[str]:
     if isinstance(piece, Unreadable):  # to pass over it would let its text into the corpus
         raise InputError(f"cannot exclude what cannot be read: {piece.problem}")
     if isinstance(piece, Whole):
-        readers = {"html": read_html, "pdf": read_pdf}
-        yield from (
-            readers[piece.kind](piece.content).text if piece.kind in readers else piece.content.decode()
-        ).splitlines()
+        try:
+            text = read_page(piece.kind, piece.content).text if piece.kind in PAGE_KINDS else piece.content.decode()
+        except InputError as error:
+            raise InputError(f"cannot exclude what cannot be read: {piece.name}: {error}") from None
+        yield from text.splitlines()
         return
     for header, cells in piece.table.cells.items():
         if header_key(header).rstrip("12") in _TEXT_HEADERS:

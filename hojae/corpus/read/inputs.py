@@ -12,14 +12,13 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
+from hojae.data.files import is_packed, open_bytes
+from hojae.data.limits import ALWAYS_UNPACKED, DEEPEST_ARCHIVE, LARGEST_EXPANSION
 from hojae.data.storage import MANIFEST, check_intact, read_json, read_manifest
 
 ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX/)")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError, OSError)
-_DEEPEST = 3  # archives inside archives
-_MOST_EXPANSION = 500  # times an archive's size; text and HTML reach about 10
-_ALWAYS_ALLOWED = 2**26  # bytes
 
 
 class File(NamedTuple):
@@ -66,31 +65,39 @@ class _Allowance:
     """How much more an archive, with the archives inside it, may unpack to."""
 
     def __init__(self, archive: Path) -> None:
-        self._left = _ALWAYS_ALLOWED + _MOST_EXPANSION * archive.stat().st_size
+        self._left = max(ALWAYS_UNPACKED, LARGEST_EXPANSION * archive.stat().st_size)
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise OverflowError(f"it unpacks to over {LARGEST_EXPANSION} times its size")
 
     def copy(self, member: IO[bytes], path: Path) -> None:
         with path.open("wb") as copy:
             while block := member.read(2**20):
-                self._left -= len(block)
-                if self._left < 0:
-                    raise OverflowError(f"it unpacks to over {_MOST_EXPANSION} times its size")
+                self.spend(len(block))
                 copy.write(block)
 
 
 def _unpacked(archive: File, allowance: _Allowance, depth: int) -> Iterator[File | Unreadable]:
-    if depth == _DEEPEST:
+    if depth == DEEPEST_ARCHIVE:
         yield Unreadable(archive.name, f"{archive.name} lies inside {depth} other archives; unpack those first")
         return
     is_empty = True
     try:
         with TemporaryDirectory() as scratch:
-            for name, open_member in _members(archive.path):
+            for name, open_member in _members(archive.path, allowance):
                 # Only the suffixes are taken from the member's name, so no name can lead out of the folder.
                 suffixes = re.sub(r"[^\w.-]", "", "".join(PurePosixPath(name).suffixes[-2:]))[-50:]
                 file, is_empty = File(f"{archive.name}/{name}", Path(scratch, f"member{suffixes}")), False
                 try:
                     with open_member() as member:
                         allowance.copy(member, file.path)
+                    if is_packed(file.path) and not ARCHIVE.search(name):
+                        with open_bytes(file.path) as member:  # or each would have an allowance of its own
+                            allowance.copy(member, plain := file.path.with_suffix(""))
+                        file.path.unlink()
+                        file = File(file.name, plain)
                 except _DAMAGE as error:
                     yield Unreadable(file.name, f"{file.name} cannot be unpacked ({error})")
                 else:
@@ -103,7 +110,7 @@ def _unpacked(archive: File, allowance: _Allowance, depth: int) -> Iterator[File
             yield Unreadable(archive.name, f"{archive.name} holds no files")
 
 
-def _members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+def _members(path: Path, allowance: _Allowance) -> Iterator[tuple[str, Callable[[], Any]]]:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as zipped:
             for entry in sorted(zipped.infolist(), key=_name_of):
@@ -114,6 +121,8 @@ def _members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
             for item in tarred:
                 if item.isfile() and not _HIDDEN.search(item.name):
                     yield item.name.removeprefix("./"), partial(tarred.extractfile, item)
+                else:  # a stream has to unpack even what it passes over
+                    allowance.spend(item.size)
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from hojae.corpus.read.inputs import ARCHIVE, Unreadable
 from hojae.corpus.read.pieces import Piece, Rows, Whole, is_hub, read_pieces
 from hojae.corpus.shards import TIME
+from hojae.data.errors import InputError
 from hojae.data.formats import Source
 from hojae.data.storage import as_path
 from hojae.data.table import Table, as_text, is_nested
@@ -33,6 +34,7 @@ PARCEL_BYTES = 2**22
 _ROW_BYTES = 100  # what a document costs apart from its length
 _PAGE_COST = 8  # a byte of HTML or PDF, against one of text
 _FILES_AT_ONCE = 16
+_ROW_FILES_AT_ONCE = 500  # files of one row each, such as an article saved as JSON
 
 
 def read_parcels(inputs: Sequence[Source], tz: str | None, until: datetime | None) -> Iterator[pa.Table]:
@@ -63,13 +65,30 @@ def _folder_name(source: Source) -> str:
 
 
 def _raw_tables(pieces: Iterable[Piece], number: int, folder: str, tz: str | None) -> Iterator[pa.Table]:
-    for are_rows, alike in groupby(pieces, lambda piece: isinstance(piece, Rows)):
-        while taken := list(islice(alike, 1 if are_rows else _FILES_AT_ONCE)):
-            if isinstance(taken[0], Rows):
-                yield _from_rows(taken[0], number, tz)
+    for (at_once, _), alike in groupby(pieces, _likeness):
+        while taken := list(islice(alike, at_once)):
+            if rows := [piece for piece in taken if isinstance(piece, Rows)]:
+                yield from _from_many_rows(rows, number, tz)
             else:
-                rows = [_from_file(piece) | {"source": _printable(folder), "input": number} for piece in taken]
-                yield pa.Table.from_pylist(rows, RAW)
+                files = [_from_file(piece) | {"source": _printable(folder), "input": number} for piece in taken]
+                yield pa.Table.from_pylist(files, RAW)
+
+
+def _likeness(piece: Piece) -> tuple[int, object]:
+    """How many such pieces make one table, and what they must share. A table costs about the same at any size."""
+    if not isinstance(piece, Rows):
+        return _FILES_AT_ONCE, None
+    cells = piece.table.cells
+    return (_ROW_FILES_AT_ONCE, (piece.kind, *cells.columns)) if len(cells) == 1 else (1, None)
+
+
+def _from_many_rows(pieces: list[Rows], number: int, tz: str | None) -> list[pa.Table]:
+    try:
+        return [_from_rows(pieces, number, tz)]
+    except InputError:
+        if len(pieces) == 1:
+            raise
+    return [_from_rows([piece], number, tz) for piece in pieces]  # so that the error names its own file
 
 
 def _from_file(piece: Piece) -> dict[str, object]:
@@ -85,17 +104,25 @@ def _printable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _from_rows(rows: Rows, number: int, tz: str | None) -> pa.Table:
-    table, name = rows.table, _printable(rows.table.name).removeprefix("the ")
+def _from_rows(pieces: list[Rows], number: int, tz: str | None) -> pa.Table:
+    table, frames = pieces[0].table, [piece.table.cells for piece in pieces]
+    if len(pieces) > 1:
+        table = Table(table.name, pd.concat(frames, ignore_index=True))
+    names, sizes = [_printable(piece.table.name).removeprefix("the ") for piece in pieces], list(map(len, frames))
+
+    def by_row(values: list[str]) -> pd.Series:
+        return pd.Series(values, dtype="str").repeat(sizes).set_axis(table.cells.index)
+
     texts, nested = _texts(table)
-    origins = f"{name}, row " + table.cells.index.to_series().astype("str")
+    row_numbers = pd.Series(np.concatenate([frame.index for frame in frames]), table.cells.index)
+    origins = by_row(names) + ", row " + row_numbers.astype("str")
     documents = pd.DataFrame(
-        {"content": texts, "kind": rows.kind, "is_file": False, "origin": origins, "input": number}
+        {"content": texts, "kind": pieces[0].kind, "is_file": False, "origin": origins, "input": number}
     )
     if nested.any():
         documents.loc[nested, "content"] = origins[nested] + ": the text is a structure; put plain text there"
         documents.loc[nested, "kind"] = "unreadable"
-    documents["source"] = name if is_hub(name) else name.rpartition("/")[2]
+    documents["source"] = by_row([name if is_hub(name) else name.rpartition("/")[2] for name in names])
     for column in ("source", "origin"):
         if (cells := table.find(column)) is not None:
             documents[column] = as_text(cells).mask(lambda text: text == "", documents[column])
@@ -133,7 +160,8 @@ def _dates(table: Table, tz: str | None) -> tuple[pd.Series, pd.Series]:
     while len(rest.cells) and (cells := time_cells(rest)) is not None:
         times = read_times(rest, cells, tz)
         time, known_at = time.fillna(times.start), known_at.fillna(times.end)
-        used = rest.get("time").name
+        if (used := rest.get("time").name) not in rest.cells:  # an index that was saved without a name
+            break
         rest = Table(table.name, rest.cells[times.start.isna()].drop(columns=[used]))
     if (cells := table.find("known_at")) is not None:
         recorded = read_times(table, cells, tz).end

@@ -13,7 +13,7 @@ from hojae.corpus.read.inputs import File, Unreadable, files
 from hojae.data.errors import InputError
 from hojae.data.files import read_bytes, suffix_of, text_blocks
 from hojae.data.formats import TABLE_FORMATS, Source, as_tables, numbered, open_tables
-from hojae.data.limits import LARGEST_TEXT
+from hojae.data.limits import LARGEST_CHAT_EXPORT, LARGEST_PDF, LARGEST_TEXT
 from hojae.data.readers import TEXT
 from hojae.data.storage import as_path
 from hojae.data.table import Request, Table
@@ -73,19 +73,25 @@ def _read_file(file: File, until: datetime | None) -> Iterator[Piece]:
     suffix = suffix_of(file.path)
     head = read_bytes(file.path, 2**20) if suffix.startswith((".json", ".html", ".xml")) else b""
     if telegram.is_export(suffix, head):
-        yield from map(_rows, as_tables(file.name, [telegram.read_export(file.path, suffix)]))
+        content = _read_whole(file, LARGEST_CHAT_EXPORT, "export fewer chats or dates at a time")
+        yield from map(_rows, as_tables(file.name, [telegram.read_export(file.name, suffix, content)]))
     elif wiki.is_dump(suffix, head):
         yield from (_rows(table, "wiki") for table in as_tables(file.name, wiki.read_dump(file.path, BLOCK, until)))
     elif suffix in _PAGES:
-        if len(content := read_bytes(file.path, LARGEST_TEXT)) == LARGEST_TEXT:
-            raise InputError(f"{file.name} is over {LARGEST_TEXT // 2**20} MB; split it")
-        yield Whole(file.name, _PAGES[suffix], content)
+        most = LARGEST_PDF if suffix == ".pdf" else LARGEST_TEXT
+        yield Whole(file.name, _PAGES[suffix], _read_whole(file, most, "split it"))
     elif suffix in _PLAIN:
         yield from _read_plain(file, suffix)
     elif suffix in TABLE_FORMATS:
         yield from _read_table(file)
     else:
         raise InputError(f"{file.name} is of no format that hojae reads text from")
+
+
+def _read_whole(file: File, most: int, remedy: str) -> bytes:
+    if file.path.stat().st_size > most or len(content := read_bytes(file.path, most + 1)) > most:
+        raise InputError(f"{file.name} is over {most // 2**20:,} MB; {remedy}")
+    return content
 
 
 def _read_table(file: File) -> Iterator[Piece]:

@@ -1,14 +1,12 @@
 """Telegram Desktop's exports, as JSON or as HTML: one chat, or a whole account."""
 
+import json
 import re
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from hojae.data.errors import InputError
-from hojae.data.files import read_text
-from hojae.data.storage import read_json
 
 _COLUMNS = ["time", "text", "source"]
 _SIGNS = {
@@ -21,17 +19,16 @@ def is_export(suffix: str, head: bytes) -> bool:
     return suffix in _SIGNS and _SIGNS[suffix].search(head) is not None
 
 
-def read_export(path: Path, suffix: str) -> pd.DataFrame:
+def read_export(name: str, suffix: str, content: bytes) -> pd.DataFrame:
     """A row for each post. A reaction can mark a post as edited, so its time is always that of posting."""
     try:
-        rows = _from_html(read_text(path)) if suffix == ".html" else _from_json(path)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not laid out like a Telegram export ({error!r}); export it again") from None
+        rows = _from_html(content.decode()) if suffix == ".html" else _from_json(json.loads(content))
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"{name} is not a whole Telegram export ({error}); export it again") from None
     return pd.DataFrame(rows, range(1, len(rows) + 1), _COLUMNS, dtype=object)
 
 
-def _from_json(path: Path) -> list[tuple[Any, ...]]:
-    export = read_json(path)
+def _from_json(export: Any) -> list[tuple[Any, ...]]:
     chats = [export] if "messages" in export else []
     chats += [chat for group in ("chats", "left_chats") for chat in export.get(group, {}).get("list", ())]
     return [
