@@ -112,6 +112,13 @@ def test_remembered_words_give_the_plain_ids(tokenizer, corpus, monkeypatch):
         assert (found.tolist(), sizes.tolist()) == (list(chain(*plain)), list(map(len, plain)))
 
 
+def test_a_special_tokens_name_in_a_corpus_is_plain_text(tokenizer):
+    text = " ".join(f"{name} 가{name}나" for name in SPECIAL_TOKENS.values())
+    [(found, _)] = encoding.encode([[text]], tokenizer)
+    assert found.min() > MASK
+    assert tokenizer.decode(found.tolist()) == text
+
+
 def test_the_lattice_counts_as_a_plain_walk_does():
     def spellings(run):
         return (

@@ -9,9 +9,11 @@ from string import digits as decimal_digits
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hojae.pretrain.tokenizer.encoding import split_words
-from hojae.pretrain.tokenizer.rules import BYTES, run_pattern
+from hojae.pretrain.tokenizer.rules import BYTES
 from hojae.pretrain.tokenizer.settings import SPECIAL_TOKENS
 
 SAMPLE_CHARACTERS = 24_000_000
@@ -22,6 +24,18 @@ _RAREST_CHARACTER = 1e-6  # of the text
 _ROOM_FOR_SYLLABLES = 8_000  # the least vocabulary that holds all of KS X 1001
 _COMMON_SYLLABLES = b"".join(map(bytes, product(range(0xB0, 0xC9), range(0xA1, 0xFF)))).decode("euc-kr")
 _JAMO = "".join(map(chr, range(ord("ㄱ"), ord("ㅣ") + 1))) + "ㆍ"  # rare in news, and everywhere in posts
+
+# A run is of one script, so that BTC가 and BTC는 share BTC. Pieces are learned within runs.
+_MARKS = r"""[!"#&'()*,./:;<=>?@\[\\\]^_`{|}~·…‘’“”]{1,4}"""  # no sign, % or $: each of those stands alone
+_HANGUL = "[가-힣]{1,20}"
+_PARTICLE = rf"""[)\]'"’”]{_HANGUL}"""  # with the bracket or quote that it follows: (BTC)은
+_SCRIPTS = (
+    rf"{_HANGUL}(?:(?<=다){_MARKS})?",  # a sentence's ending takes its full stop
+    "[A-Za-zÀ-ÖØ-öø-ÿ]{1,20}",
+    "[ㄱ-ㅣ]{1,20}",
+    _MARKS,
+)
+_RUN = re.compile(rf"{_PARTICLE}| ?(?:{'|'.join(_SCRIPTS)}|[^0-9 ])")  # digits are passed over
 
 
 class Material(NamedTuple):
@@ -55,7 +69,7 @@ def sample(batches: Iterable[list[str]], characters: int = SAMPLE_CHARACTERS) ->
 def gather(texts: list[str], size: int) -> Material:
     # Every group of digits is a piece, so that a number's split never depends on the corpus.
     digits = max(width for width in (1, 2, 3) if len(_numbers(width)) <= size // 10)
-    runs = _count_runs(texts, digits)
+    runs = _count_runs(texts)
     room = size - len(SPECIAL_TOKENS) - len(BYTES) - len(_numbers(digits))
     certain = " " + (_COMMON_SYLLABLES + _JAMO) * (size >= _ROOM_FOR_SYLLABLES)
     characters = _characters(runs, certain, room // 2)
@@ -77,17 +91,19 @@ def _numbers(digits: int) -> list[str]:
     return [space + group for group in groups for space in ("", " ")]
 
 
-def _count_runs(texts: list[str], digits: int) -> dict[str, int]:
-    """Words are counted first, so that the pattern reads each only once. Numbers are left out."""
+def _count_runs(texts: list[str]) -> dict[str, int]:
+    """Words are counted first. Most are a run of Hangul as they stand, and the pattern reads each other one once."""
     words = split_words(texts).values.value_counts()
-    find = re.compile(run_pattern(digits)).findall
-    runs: dict[str, int] = {}
-    for word, count in zip(words.field("values").to_pylist(), words.field("counts").to_pylist(), strict=True):
-        for run in find(" " + unicodedata.normalize("NFC", word)):
+    is_run = pc.match_substring_regex(words.field("values"), f"^{_HANGUL}$")
+    runs = {f" {word}": count for word, count in _pairs(words.filter(is_run))}
+    for word, count in _pairs(words.filter(pc.invert(is_run))):
+        for run in _RUN.findall(" " + unicodedata.normalize("NFC", word)):
             runs[run] = runs.get(run, 0) + count
-    for number in _numbers(digits):
-        runs.pop(number, None)
-    return dict(Counter(runs).most_common(_MOST_RUNS))
+    return dict(Counter(runs).most_common(_MOST_RUNS)) if len(runs) > _MOST_RUNS else runs
+
+
+def _pairs(counted: pa.StructArray) -> Iterable[tuple[str, int]]:
+    return zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True)
 
 
 def _characters(runs: dict[str, int], certain: str, most: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""What every kind shares: how text is cut into runs, which no piece crosses, and the steps around the model."""
+"""The steps that every kind of tokenizer has around its model."""
 
 import numpy as np
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
@@ -7,25 +7,13 @@ from hojae.pretrain.tokenizer.settings import CLS, SEP, SPECIAL_TOKENS
 
 # White space as Python and Arrow know it, which is four characters more than \s.
 _ODD_SPACES = r"\t-\r\x1c-\x1f\u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
-_MARKS = r"""[!"#&'()*,./:;<=>?@\[\\\]^_`{|}~·…‘’“”]{1,4}"""  # no sign, % or $: each of those stands alone
-_HANGUL = "[가-힣]{1,20}"
-_PARTICLE = rf"""[)\]'"’”]{_HANGUL}"""  # with the bracket or quote that it follows: (BTC)은
-_SCRIPTS = (
-    rf"{_HANGUL}(?:(?<=다){_MARKS})?",  # a sentence's ending takes its full stop
-    "[A-Za-zÀ-ÖØ-öø-ÿ]{1,20}",
-    "[ㄱ-ㅣ]{1,20}",
-    _MARKS,
-)
+_LONGEST_CUT = 60  # characters or bytes; WordPiece spends the square of this on a word
 
 # GPT-2's alphabet: a printable byte is its Latin-1 letter, and the others take the letters from U+0100 on.
 _UNPRINTABLE = [byte for byte in range(256) if byte == ord(" ") or not chr(byte).isprintable()]
 _BYTE_LETTERS = {byte: 256 + place for place, byte in enumerate(_UNPRINTABLE)}
 BYTES = [chr(byte).translate(_BYTE_LETTERS) for byte in range(256)]
-
-
-def run_pattern(digits: int, space: str = " ") -> str:
-    """One script at a time, so that BTC가 and BTC는 share BTC. Python's `re` and tokenizers read it alike."""
-    return rf"{_PARTICLE}|{space}?(?:{'|'.join(_SCRIPTS)}|[0-9]{{1,{digits}}}|.)"
+_BYTE_SPACE = BYTES[ord(" ")]
 
 
 def in_bytes(piece: str) -> str:
@@ -33,7 +21,11 @@ def in_bytes(piece: str) -> str:
 
 
 def assemble(model: models.Model, digits: int, space: str, before: list, after: list, decoding: list) -> Tokenizer:
-    """Put the shared steps around a model. A kind adds its own `before` and `after` the cut into runs."""
+    """Put the shared steps around a model. A kind adds its own `before` and `after` normalising.
+
+    No piece crosses from one script to another, so the text need not be cut there, which would take most of the time.
+    It is cut into words and groups of digits, and before a ], or the model would find its own piece in "[MASK]".
+    """
     tokenizer = Tokenizer(model)
     single_spaces = normalizers.Replace(Regex(rf"[ {_ODD_SPACES}]{{2,}}|[{_ODD_SPACES}]"), " ")
     tokenizer.normalizer = normalizers.Sequence(
@@ -41,8 +33,11 @@ def assemble(model: models.Model, digits: int, space: str, before: list, after: 
     )
     # A text's first word gets the space that the others have; what follows [MASK] directly gets none.
     first_space = pre_tokenizers.Metaspace(space, "first", split=False)
-    runs = pre_tokenizers.Split(Regex(run_pattern(digits, space)), "isolated")
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([first_space, runs, *after])
+    rest_of_character = f"[{''.join(BYTES[0x80:0xC0])}]*" if space == _BYTE_SPACE else ""
+    cuts = rf"{space}?(?:[0-9]{{1,{digits}}}|.[^{space}0-9\]]{{0,{_LONGEST_CUT}}}{rest_of_character})"
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [*after, first_space, pre_tokenizers.Split(Regex(cuts), "isolated")]
+    )
     tokenizer.post_processor = processors.TemplateProcessing(
         "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1", [("[CLS]", CLS), ("[SEP]", SEP)]
     )
@@ -55,7 +50,7 @@ def assemble(model: models.Model, digits: int, space: str, before: list, after: 
 
 def assemble_over_bytes(model: models.Model, digits: int) -> Tokenizer:
     to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    return assemble(model, digits, " ", [], [to_bytes], [decoders.ByteLevel()])
+    return assemble(model, digits, _BYTE_SPACE, [], [to_bytes], [decoders.ByteLevel()])
 
 
 def word_starts(tokenizer: Tokenizer) -> np.ndarray:
@@ -63,5 +58,5 @@ def word_starts(tokenizer: Tokenizer) -> np.ndarray:
     pieces = [tokenizer.id_to_token(number) or "" for number in range(max(tokenizer.get_vocab().values()) + 1)]
     if inside := getattr(tokenizer.model, "continuing_subword_prefix", None):  # the ## of BERT's own WordPiece
         return np.array([not piece.startswith(inside) for piece in pieces])
-    space = "Ġ" if "ByteLevel" in repr(tokenizer.pre_tokenizer) else "▁"
+    space = _BYTE_SPACE if "ByteLevel" in repr(tokenizer.pre_tokenizer) else "▁"
     return np.array([piece.startswith(space) for piece in pieces])
