@@ -23,7 +23,7 @@ Attend = Callable[[Any, Tensor], Tensor]  # from a stock self-attention module a
 def attention_of(encoder: Any, texts: Tensor, dtype: torch.dtype) -> Attend:
     """`texts` says, for each row and place, which text is there."""
     config = encoder.config
-    drops = encoder.training and config.attention_probs_dropout_prob > 0
+    drops = encoder.training and encoder.encoder.layer[0].attention.self.dropout.p > 0
     if texts.is_cuda and torch.compiler.is_compiling() and config.model_type != "deberta-v2" and not drops:
         return flex_of(texts)
     apart = [group[:, :, None] != group[:, None, :] for group in _groups(texts)]

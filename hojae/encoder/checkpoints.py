@@ -1,18 +1,17 @@
 """Stock transformers folders, loaded and saved without the library's chatter."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
-from transformers.utils import logging
 
 from hojae.data.errors import InputError
 from hojae.data.storage import read_json, write_json
 from hojae.encoder.forward import first_position
+from hojae.hub.chatter import quietly
 
 _LONGEST = 512  # tokens
 # A new transformers has been known to tokenise a saved model differently, without a word.
@@ -48,19 +47,6 @@ class Checkpoint(NamedTuple):
         tokenizer.no_padding()
         tokenizer.enable_truncation(min(_LONGEST, self.limit))
         return tokenizer
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
 
 
 def load_classifier(folder: Path, **changes: Any) -> Checkpoint:
@@ -103,4 +89,15 @@ def save(folder: Path, model: PreTrainedModel, tokenizer: Any, halved: bool = Fa
     with quietly():
         model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
+    _for_any_transformers(folder / "tokenizer_config.json")
+    for file in folder.glob("*.safetensors"):  # which safetensors leaves for its owner alone to read
+        shutil.copymode(folder / "config.json", file)
     write_json(folder / _PROBES, {text: tokenizer(text)["input_ids"] for text in _PROBE_TEXTS})
+
+
+def _for_any_transformers(path: Path) -> None:
+    """Version 5 saves how the tokenizer was loaded, and the generic class under a name that version 4 does not know."""
+    config = {name: value for name, value in read_json(path).items() if name not in ("is_local", "local_files_only")}
+    if config.get("tokenizer_class") == "TokenizersBackend":
+        config["tokenizer_class"] = "PreTrainedTokenizerFast"
+    write_json(path, config)

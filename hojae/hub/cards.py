@@ -155,8 +155,12 @@ def addressed(card: str, repo: str, license: str | None, earlier_id: str = NO_ID
 
 
 def table_of(values: Mapping[str, Any], heads: tuple[str, str] = ("Name", "Value")) -> str:
-    rows = (f"| {_cell(name)} | {_cell(value)} |" for name, value in scrubbed(values).items())
+    rows = (f"| {_cell(name)} | {_cell(value)} |" for name, value in scrubbed(values).items() if _is_set(value))
     return "\n".join((f"| {' | '.join(heads)} |", "|---|---|", *rows))
+
+
+def _is_set(value: object) -> bool:
+    return value is not None and _cell(value) != ""
 
 
 def _cell(value: object) -> str:

@@ -1,21 +1,39 @@
-"""A script, given a kind and a folder, that uses the folder with the stock libraries alone. It never imports hojae."""
+"""Using a folder as a stranger would: with the stock libraries alone, no remote code and no network."""
 
 import json
-import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 TEXTS = ["비트코인, 현물 ETF 승인에 급등", "Bitcoin falls"]
+_LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
 class UnfitError(Exception):
     """The folder loads, but is not what a user would expect."""
 
 
+def fault_of(kind: str, folder: Path) -> str | None:
+    """Why the folder cannot be used, if it cannot."""
+    try:
+        if kind == "corpus":
+            corpus(folder)
+        else:
+            from hojae.hub.chatter import quietly
+
+            with quietly():
+                {test.__name__: test for test in (tokenizer, encoder, classifier, embedder)}[kind](folder)
+    except UnfitError as error:
+        return str(error)
+    except Exception as error:  # each library has its own
+        return f"{type(error).__name__} ({' '.join(str(error).split())[:300]}); mend it or save it again"
+    return None
+
+
 def tokenizer(folder: Path) -> Any:
     from transformers import AutoTokenizer
 
-    loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    loaded = AutoTokenizer.from_pretrained(folder, **_LOCAL)
     if len(loaded) <= len(loaded.all_special_ids):  # what transformers makes up when it finds no vocabulary
         raise UnfitError("its tokenizer has no vocabulary; save the tokenizer beside the weights")
     probes = json.loads((folder / "probes.json").read_bytes()) if (folder / "probes.json").exists() else {}
@@ -31,11 +49,11 @@ def encoder(folder: Path, head: str | None = None) -> Any:
     import torch
     import transformers
 
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
     if head is None:
         head = "ForMaskedLM" if any(name.endswith("ForMaskedLM") for name in config.architectures or ()) else ""
     model, loading = getattr(transformers, f"AutoModel{head}").from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **_LOCAL
     )
     if missing := sorted(key for key in loading["missing_keys"] if head or "pooler" not in key):
         raise UnfitError(f"it lacks weights, such as {missing[0]}; save the whole model again")
@@ -64,17 +82,19 @@ def embedder(folder: Path) -> None:
     for module in json.loads((folder / "modules.json").read_bytes()):
         if module["type"].endswith(".Transformer"):  # sentence-transformers fills in missing weights at random
             encoder(folder / module["path"], "")
-    model = SentenceTransformer(str(folder), device="cpu", trust_remote_code=False)
+    model = SentenceTransformer(str(folder), device="cpu", **_LOCAL)
     _check_finite(model.encode(TEXTS, convert_to_tensor=True))
 
 
 def corpus(folder: Path) -> None:
     from datasets import load_dataset
 
-    splits = load_dataset(str(folder), streaming=True)  # every row is read, and no copy is made
-    rows = {
-        name: sum(len(part["text"]) for part in split.with_format("arrow").iter(2000)) for name, split in splits.items()
-    }
+    with TemporaryDirectory() as cache:
+        splits = load_dataset(str(folder), streaming=True, cache_dir=cache)  # every row is read, and no copy is made
+        rows = {
+            name: sum(len(part["text"]) for part in split.with_format("arrow").iter(2000))
+            for name, split in splits.items()
+        }
     if not rows.get("train"):
         raise UnfitError("it has no training text; check the splits in its README.md")
 
@@ -82,13 +102,3 @@ def corpus(folder: Path) -> None:
 def _check_finite(output: Any) -> None:
     if not output.isfinite().all():
         raise UnfitError("its output is not finite; train it again")
-
-
-if __name__ == "__main__":
-    tests = {test.__name__: test for test in (tokenizer, encoder, classifier, embedder, corpus)}
-    try:
-        tests[sys.argv[1]](Path(sys.argv[2]))
-    except Exception as error:  # each library has its own
-        cause = " ".join(str(error).split())[:300]
-        print(cause if isinstance(error, UnfitError) else f"{type(error).__name__} ({cause}); mend it or save it again")
-        sys.exit(1)

@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hojae.data.errors import InputError
 from hojae.data.storage import MANIFEST, digest, read_json, write_json
 from hojae.hub.cards import CARD, NO_ID, addressed, model_card
 from hojae.hub.contents import Contents
+from hojae.hub.load_test import fault_of
 from hojae.hub.privacy import check_discreet, scrubbed
 
 _BINARY = (".safetensors", ".parquet", ".model")
@@ -70,14 +68,6 @@ def _generated_card(contents: Contents, staged: Path, repo: str, license: str | 
 
 
 def check_loads(contents: Contents, staged: Path) -> None:
-    """Load the staged files as a stranger would: in a new process, offline, with an empty cache."""
-    command = [sys.executable, "-P", str(Path(__file__).with_name("load_test.py")), contents.kind, str(staged)]
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "HUGGING"))}
-    with TemporaryDirectory() as home:
-        environment = inherited | {"HF_HOME": home, "HF_HUB_OFFLINE": "1", "PYTHONIOENCODING": "utf-8"}
-        done = subprocess.run(command, env=environment, cwd=home, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        *_, reason = f"exit status {done.returncode}\n{done.stdout}".strip().splitlines()
-        raise InputError(
-            f"{contents.folder} fails the load test, so nothing was uploaded: {reason.replace(str(staged), '.')}"
-        )
+    if fault := fault_of(contents.kind, staged):
+        reason = fault.replace(str(staged), ".")
+        raise InputError(f"{contents.folder} fails the load test, so nothing was uploaded: {reason}")

@@ -10,7 +10,7 @@ import torch
 
 from hojae.data.errors import InputError
 from hojae.data.terminal import say
-from hojae.encoder.checkpoints import quietly
+from hojae.hub.chatter import quietly
 from hojae.inference.compiled import NETWORK, Compiled, has_bf16, openvino
 from hojae.inference.eager import Eager
 from hojae.inference.runtime import Runtime

@@ -7,7 +7,7 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
 from hojae.data.errors import InputError
-from hojae.encoder.checkpoints import quietly
+from hojae.hub.chatter import quietly
 from hojae.hub.download import module_folders
 from hojae.inference.probes import PROBES
 from hojae.inference.stock import Stock

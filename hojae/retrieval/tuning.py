@@ -21,10 +21,10 @@ from hojae.data.readers import TEXT, read_news, read_texts
 from hojae.data.storage import PathLike, as_path
 from hojae.data.text import one_line
 from hojae.data.times import parse_moment, time_cells
-from hojae.encoder.checkpoints import quietly
 from hojae.encoder.packing import Batch
 from hojae.finetune.batches import shuffled_batches
 from hojae.hub.cards import Provenance, describe, public_name
+from hojae.hub.chatter import quietly
 from hojae.hub.download import model_folder
 from hojae.hub.publish import check_can_publish, push_trained
 from hojae.retrieval.contrast import Contrast, to_batch

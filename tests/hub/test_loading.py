@@ -45,12 +45,17 @@ def test_the_load_test_notices_what_transformers_lets_pass(stock, spoil, complai
         load_test.classifier(folder)
 
 
-@pytest.mark.slow
-def test_a_failed_load_test_is_one_line_and_uploads_nothing(stock, python, hub):
+def test_a_failed_load_test_uploads_nothing(stock, hub):
     behead(folder := stock())
-    done = python("-m", "hojae", "publish", folder, "team/coin", status=2)
-    assert done.stderr.splitlines()[-1].startswith(f"error: {folder} fails the load test")
-    assert ("lacks weights" in done.stderr, hub.repositories) == (True, {})
+    with pytest.raises(InputError, match="fails the load test, so nothing was uploaded: it lacks weights"):
+        hojae.publish(folder, "team/coin")
+    assert hub.repositories == {}
+
+
+def test_the_load_test_asks_no_hub(model, corpus, hub):
+    for folder in (model, corpus):
+        hojae.publish(folder, "team/coin", dry_run=True)
+    assert hub.asked == []
 
 
 @pytest.mark.slow
@@ -79,6 +84,9 @@ def test_an_embedder_loads_by_id_with_all_its_modules(stock, python, hub, tmp_pa
     embedder = SentenceTransformer(str(stock(head="BertModel")), device="cpu").append(Dense(8, 4))
     embedder.save(str(folder := tmp_path / "embedder"))
     (folder / "2_Dense/optimizer.pt").touch()
+    hub.asked.clear()
+    hojae.publish(folder, "team/embedder", dry_run=True)
+    assert hub.asked == []
     result = hojae.publish(folder, "team/embedder", license="mit")
     assert (result["card"], result["left_out"]) == ("generated", ["2_Dense/optimizer.pt"])
     files = hub.repositories["models/team/embedder"]
