@@ -19,6 +19,12 @@ from hojae.training.machine import reusing_memory
 MASK_RATE = 0.15
 
 
+def blocks_of(corpus: Path, split: str, tokenizer: Any, length: int) -> list[dict[str, list[int]]]:
+    texts = list(chain.from_iterable(read_split(corpus, split)))
+    ids = list(chain.from_iterable(tokenizer(texts, verbose=False)["input_ids"]))
+    return [{"input_ids": ids[start : start + length]} for start in range(0, len(ids) - length, length)]
+
+
 def train_like(
     ours: Path, corpus: Path, steps: int, kernel: str, rate: float = 1e-4, **more: Any
 ) -> tuple[Any, list[float]]:
@@ -27,9 +33,6 @@ def train_like(
     settings, length = manifest["settings"], manifest["settings"]["length"]
     torch.set_num_threads(manifest["figures"]["threads"])
     tokenizer = transformers.AutoTokenizer.from_pretrained(ours)
-    texts = list(chain.from_iterable(read_split(corpus, "train")))
-    ids = list(chain.from_iterable(tokenizer(texts, verbose=False)["input_ids"]))
-    blocks = [{"input_ids": ids[start : start + length]} for start in range(0, len(ids) - length, length)]
     ends = []
 
     class Clock(transformers.TrainerCallback):
@@ -41,7 +44,8 @@ def train_like(
         on_train_begin = on_step_end
 
     torch.manual_seed(0)
-    config = transformers.AutoConfig.from_pretrained(ours)
+    dropouts = dict.fromkeys(("hidden_dropout_prob", "attention_probs_dropout_prob"), settings["dropout"])
+    config = transformers.AutoConfig.from_pretrained(ours, **dropouts)
     trainer = transformers.Trainer(
         transformers.AutoModelForMaskedLM.from_config(config, attn_implementation=kernel),
         transformers.TrainingArguments(
@@ -65,7 +69,7 @@ def train_like(
             **more,
         ),
         transformers.DataCollatorForLanguageModeling(tokenizer, mlm_probability=MASK_RATE),
-        blocks,
+        blocks_of(corpus, "train", tokenizer, length),
         callbacks=[Clock()],
     )
     with reusing_memory(trainer.args.device):

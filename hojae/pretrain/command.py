@@ -33,12 +33,10 @@ def pretrain(
     batch_size: BatchSize = None,
     accumulate: Accumulate = Defaults.accumulate,
     precision: Precision = Defaults.precision,
-    compile: Annotated[bool | None, Option(help="Use torch.compile.  [default: on a GPU]")] = None,
+    compile: Annotated[bool | None, Option(help="Use torch.compile.  [default: on a recent GPU]")] = None,
     threads: Threads = None,
     seed: Seed = Defaults.seed,
-    save_every: Annotated[
-        int | None, Option(help="Steps between checkpoints.  [default: a tenth, 10 to 1,000]")
-    ] = None,
+    save_every: Annotated[int | None, Option(help="Steps between checkpoints.  [default: about a tenth]")] = None,
     held_out_tokens: Annotated[int, Option(help="The most to take the loss on.")] = Defaults.held_out_tokens,
     restart: Restart = False,
     track: Annotated[list[str] | None, Option(help="tensorboard, or another of Accelerate's trackers.")] = None,

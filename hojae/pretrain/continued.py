@@ -10,6 +10,7 @@ from hojae.data.errors import InputError
 from hojae.data.storage import read_json
 from hojae.encoder.checkpoints import Checkpoint, load
 from hojae.encoder.forward import first_position
+from hojae.pretrain.models import with_dropout
 from hojae.pretrain.tokenizer.rules import word_starts
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "deberta", "deberta-v2")
@@ -20,11 +21,10 @@ def load_base(folder: Path, name: str, dropout: float) -> Checkpoint:
     family = read_json(folder / "config.json").get("model_type")
     if family not in _FAMILIES:
         raise InputError(f"{name} is a {family} model; choose one of {', '.join(_FAMILIES)}")
-    changes = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
-    if family.startswith("deberta"):
-        changes["legacy"] = True  # the head that the stock class saves and loads whole
-    checkpoint = load(folder, AutoModelForMaskedLM, **changes)
+    # DeBERTa's older head is the one that the stock class saves and loads whole.
+    checkpoint = load(folder, AutoModelForMaskedLM, **({"legacy": True} if family.startswith("deberta") else {}))
     checkpoint.check_encoder(name)
+    with_dropout(checkpoint.model, dropout)
     return checkpoint
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, PreTrainedModel
 
 from hojae.pretrain.settings import MODEL_TYPES, SIZES, PretrainSettings
@@ -33,11 +34,17 @@ def new_model(settings: PretrainSettings, vocab_size: int) -> PreTrainedModel:
         "num_attention_heads": size.width // _HEAD_SIZE,
         "max_position_embeddings": length,
         "type_vocab_size": 2,
-        "hidden_dropout_prob": settings.dropout,
-        "attention_probs_dropout_prob": settings.dropout,
         "pad_token_id": PAD,
         "bos_token_id": CLS,
         "eos_token_id": SEP,
     }
     config = AutoConfig.for_model(MODEL_TYPES[arch], **shared | own[arch])
-    return AutoModelForMaskedLM.from_config(config)
+    return with_dropout(AutoModelForMaskedLM.from_config(config), settings.dropout)
+
+
+def with_dropout(model: PreTrainedModel, share: float) -> PreTrainedModel:
+    """For this run alone. The configuration keeps its own, since whoever fine-tunes the saved model gets that."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = share
+    return model

@@ -40,7 +40,7 @@ class PretrainSettings(TrainingSettings):
     mask_rate: float = 0.15
     dropout: float = 0.0
     compile: bool | None = None
-    save_every: int | None = None  # steps between held-out losses and checkpoints; by default a tenth, from 10 to 1,000
+    save_every: int | None = None  # steps between held-out losses and checkpoints; by default about a tenth
     held_out_tokens: int = 65_536  # the most on which the held-out loss is taken
     track: Sequence[str] = ()
 

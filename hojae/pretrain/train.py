@@ -40,6 +40,7 @@ from hojae.training.tracking import METRICS, History, check_trackers, tracking
 from hojae.training.unfinished import CHECKPOINT, unfinished_of, unfinished_run
 
 _HELD_OUT_MASK_RATE = 0.15  # whatever the run's own, so that losses compare
+_STEPS_PER_HELD_OUT_BATCH = 3  # which costs a third of a step, so that reports take a tenth of the time at most
 
 
 def pretrain_encoder(
@@ -69,6 +70,8 @@ def pretrain_encoder(
             with new_folder(work / "rows", "rows") as folder:
                 start.write_rows(corpus, folder)
         loop.accelerator.wait_for_everyone()
+        if not (work / "rows").exists():
+            raise InputError(f"this machine cannot see {work}; put --out on storage that all share")
         tokenizer = start.tokenizer(work / "rows")
         vocabulary = Vocabulary.of(tokenizer)
         train, validation = (Rows(work / "rows" / split, start.length) for split in ("train", "validation"))
@@ -110,7 +113,8 @@ def _train(
     if not (work / CHECKPOINT).exists():
         history.add(0, {"held_out_loss": loop.mean_loss(network, held_out)})
 
-    every = settings.save_every or min(max(settings.steps // 10, 10), 1_000)
+    least = _STEPS_PER_HELD_OUT_BATCH * len(held_out) // (settings.accumulate * loop.processes)
+    every = settings.save_every or min(max(settings.steps // 10, 10, least), 1_000)
     for report in loop.train(network, batches, settings.steps, start.learning_rate, every, work / CHECKPOINT):
         line = _line(report, loop.mean_loss(network, held_out), ordinary_share, settings.steps)
         history.add(report.step, line)

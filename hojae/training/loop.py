@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
@@ -23,7 +24,7 @@ from accelerate.utils import (
 from hojae.data.errors import InputError
 from hojae.data.storage import new_folder
 from hojae.data.terminal import progress, say
-from hojae.training.machine import best_precision, reusing_memory, use_threads
+from hojae.training.machine import best_precision, can_compile, reusing_memory, use_threads
 from hojae.training.settings import TrainingSettings
 from hojae.training.state import load_state, save_state
 
@@ -55,13 +56,14 @@ class Loop:
         self.quiet = quiet  # for one fit among many, whose caller shows the progress
         # Precision and accumulation are ours to apply: Accelerate fixes them once per process, from its launcher.
         parallel = DistributedDataParallelKwargs(broadcast_buffers=False, gradient_as_bucket_view=True)
+        warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")  # Accelerate offers no other way
         patience = InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6))  # while one tokenises a corpus
         self.accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[parallel, patience])
         self.settings, self.device = settings, self.accelerator.device
         self.is_main: bool = self.accelerator.is_main_process
         self.processes: int = self.accelerator.num_processes
         self.precision = best_precision(self.device) if settings.precision == "auto" else settings.precision
-        self.compiles = self.device.type == "cuda" if settings.compile is None else settings.compile
+        self.compiles = can_compile(self.device) if settings.compile is None else settings.compile
         use_threads(settings.threads, self.device)
 
     @contextmanager
@@ -178,9 +180,8 @@ class Loop:
 
     def _seed(self, seed: int) -> None:
         # For each kind of device that is absent, `torch.manual_seed` formats a stack trace and keeps it.
-        (torch.default_generator if self.device.type == "cpu" else torch.get_device_module(self.device)).manual_seed(
-            seed
-        )
+        generator = torch.default_generator if self.device.type == "cpu" else torch.get_device_module(self.device)
+        generator.manual_seed(seed)
 
     def _autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16) if self.precision == "bf16" else nullcontext()

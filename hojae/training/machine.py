@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import torch
 
@@ -16,6 +17,12 @@ def best_precision(device: torch.device) -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
     return "bf16" if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+
+
+def can_compile(device: torch.device) -> bool:
+    """The compiler's GPU kernels need Triton, which torch for Windows lacks, and which needs Ampere or later."""
+    has_triton = find_spec("triton") is not None
+    return device.type == "cuda" and has_triton and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 def use_threads(threads: int | None, device: torch.device) -> None:

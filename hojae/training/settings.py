@@ -12,7 +12,7 @@ class TrainingSettings:
     batch_size: int | None = None  # on each process
     accumulate: int = 1  # batches in a step, on each process
     precision: str = "auto"  # bf16 where the hardware has it
-    compile: bool | None = False  # None: on a GPU
+    compile: bool | None = False  # None: on a GPU that can
     threads: int | None = None  # on each process; by default, its share of the cores
     seed: int = 0
 

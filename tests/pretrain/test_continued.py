@@ -81,6 +81,7 @@ def test_a_stock_encoder_goes_on_from_its_own_weights(stock, corpus, tmp_path, f
         40,
     )
     assert Provenance.of(tmp_path).undated
+    assert model.config.hidden_dropout_prob == 0.1  # the base's own, though this run had none
 
 
 @pytest.mark.parametrize(("family", "pad"), [("bert", 0), ("roberta", 0), ("xlm-roberta", 1), ("xlm-roberta", 3)])

@@ -1,8 +1,11 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -14,6 +17,7 @@ from hojae.pretrain import batches
 from hojae.training import loop
 from tests.conftest import LOOPBACK, TWO
 
+NODES = Path(__file__).parents[2] / "configs/accelerate/nodes.yaml"
 # Three epochs or so, with dropout and accumulation, so that everything random has to be found again.
 RUN = {"steps": 12, "batch_size": 2, "accumulate": 2, "length": 32, "dropout": 0.1, "vocab_size": 600, "save_every": 3}
 
@@ -110,10 +114,15 @@ def test_two_processes_survive_a_kill_a_full_disk_and_a_nan(python, small, tmp_p
 
 
 @pytest.mark.slow
-def test_two_processes_train_as_one_that_accumulates(python, small, tmp_path):
+def test_two_machines_train_as_one_that_accumulates(python, small, tmp_path):
     run = RUN | {"steps": 20, "warmup": 0.2, "dropout": 0, "precision": "fp32", "save_every": 1, "accumulate": 1}
     flags = [text for name, value in run.items() for text in (f"--{name.replace('_', '-')}", value)]
-    python(*TWO, "-m", "hojae.pretrain", "--corpus", small, "--out", tmp_path / "two", *flags, **LOOPBACK)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        first = ("--main_process_ip", "127.0.0.1", "--main_process_port", free.getsockname()[1])
+    launch = ("-m", "accelerate.commands.launch", "--config_file", NODES, "--num_processes", 2, *first)
+    job = ("-m", "hojae.pretrain", "--corpus", small, "--out", tmp_path / "two", *flags)
+    with ThreadPoolExecutor() as machines:
+        list(machines.map(lambda rank: python(*launch, "--machine_rank", rank, *job, **LOOPBACK), (0, 1)))
     pretrain_encoder(small, tmp_path / "one", **run | {"accumulate": 2})
     one, two = (pd.DataFrame(result(tmp_path / name)[0]) for name in ("one", "two"))
     assert two.learning_rate[1:6].tolist() == pytest.approx([1 / 4000, 2 / 4000, 3 / 4000, 1 / 1000, 16 / 17000])

@@ -123,3 +123,19 @@ def test_push_to_hub_is_checked_first_and_publishes_last(python, hub, corpus, tm
     assert (
         hub.repositories["models/team/coin"]["model.safetensors"] == (tmp_path / "out/model.safetensors").read_bytes()
     )
+
+
+def test_the_saved_folder_suits_whoever_takes_it_up(pretrained):
+    folder = pretrained("bert")
+    config, tokenizer = (json.loads((folder / name).read_bytes()) for name in ("config.json", "tokenizer_config.json"))
+    assert (config["hidden_dropout_prob"], config["attention_probs_dropout_prob"]) == (0.1, 0.1)  # for fine-tuning
+    assert tokenizer["tokenizer_class"] == "PreTrainedTokenizerFast"
+    assert (folder / "model.safetensors").stat().st_mode == (folder / "config.json").stat().st_mode
+
+
+@pytest.mark.parametrize("arch", MODEL_TYPES)
+@pytest.mark.parametrize("dropout", [0, 0.3])
+def test_a_run_has_its_own_dropout(arch, dropout):
+    network = MaskedWords(new_model(PretrainSettings(arch=arch, dropout=dropout), 500)).train()
+    batch = Batch(pack([[np.arange(5, 37)]], 32, 0), torch.arange(32), None, 32)
+    assert torch.equal(network.logits(batch), network.logits(batch)) == (dropout == 0)
