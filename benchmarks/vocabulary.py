@@ -11,15 +11,14 @@ from typing import Any
 
 import pandas as pd
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+from tokenizers import Tokenizer
 
 import hojae
 from benchmarks.harness import data, seconds
+from benchmarks.plain_tokenizers import VOCAB_SIZE, train_plain
 from hojae.corpus.shards import read_split
 from hojae.pretrain.tokenizer.encoding import encode
-from hojae.pretrain.tokenizer.settings import KINDS, SPECIAL_TOKENS, UNK
-
-VOCAB_SIZE = 32_000
+from hojae.pretrain.tokenizer.settings import KINDS, UNK
 
 
 def measure(scratch: Path) -> dict[str, Any]:
@@ -53,17 +52,3 @@ def measure(scratch: Path) -> dict[str, Any]:
 
 def plain_ids(tokenizer: Tokenizer, batches: list[list[str]]) -> list[list[int]]:
     return [text.ids for batch in batches for text in tokenizer.encode_batch_fast(batch, add_special_tokens=False)]
-
-
-def train_plain(corpus: Path, file: Path, kind: str) -> None:
-    bytes_too = partial(trainers.BpeTrainer, initial_alphabet=pre_tokenizers.ByteLevel.alphabet())
-    model, words, trainer = {
-        "wordpiece": (models.WordPiece(), pre_tokenizers.BertPreTokenizer(), trainers.WordPieceTrainer),
-        "bpe": (models.BPE(), pre_tokenizers.ByteLevel(), bytes_too),
-        "unigram": (models.Unigram(), pre_tokenizers.Metaspace(), partial(trainers.UnigramTrainer, unk_token="[UNK]")),
-    }[kind]
-    tokenizer = Tokenizer(model)
-    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFC(), words
-    settings = trainer(vocab_size=VOCAB_SIZE, special_tokens=list(SPECIAL_TOKENS.values()), show_progress=False)
-    tokenizer.train_from_iterator(read_split(corpus, "train"), settings)
-    tokenizer.save(str(file))
