@@ -27,4 +27,4 @@ def check_range(name: str, value: float | None, least: float, below: float = flo
 def check_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
-            raise InputError(f"this needs {module}; in hojae's clone, run: pip install '.[{extra}]'")
+            raise InputError(f'this needs {module}; to install it, run: pip install "hojae[{extra}]"')

@@ -54,3 +54,8 @@ def test_the_demo_from_nothing(python, tmp_path):
     assert result["forecast"]["bars_with_news"] == 9800
     assert result["simulated"]
     assert "simulated market" in (tmp_path / "demo/run/report.html").read_text("utf-8")
+
+
+def test_launched_processes_do_not_wait_on_each_other_for_the_first_build(python, tmp_path):
+    refused = python("-m", "hojae", "score", "급등", status=2, HOJAE_HOME=str(tmp_path), WORLD_SIZE="2")
+    assert "not built yet" in refused.stderr
