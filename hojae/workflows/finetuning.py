@@ -6,9 +6,12 @@ from typing import Any
 from hojae.data.formats import Source, as_list
 from hojae.data.labels import LabelMap
 from hojae.data.storage import PathLike, as_path, check_replaceable
+from hojae.data.terminal import say
 from hojae.finetune.examples import Examples
 from hojae.finetune.settings import DEFAULT_BASE, FinetuneSettings
 from hojae.workflows.default_model import or_default
+
+_FEW = 3_000  # texts; on 2,261 real headlines the plain encoder still ends well behind the default model
 
 
 def finetune_classifier(
@@ -31,6 +34,8 @@ def finetune_classifier(
     """
     settings, examples = FinetuneSettings(**options), Examples.read(as_list(files), tz, labels)
     check_replaceable(as_path(out), "classifier")
+    if base == DEFAULT_BASE and len(examples.rows) < _FEW:
+        say("For crypto news, so few texts go much further with --base default, which starts from the default model")
     from hojae.finetune.train import train_classifier  # slow to import, so mistakes are refused first
 
     return train_classifier(examples, as_path(out), or_default(base), settings, restart, push_to_hub)

@@ -75,9 +75,9 @@ def shorter(wrap, samples, classifier, monkeypatch):
     for name, less in SHORTER.items():
         wrap(name, lambda function, *arguments, less=less, **options: function(*arguments, **options | less))
 
-    def study(book, file, **options):
-        hojae.read_book(file)  # the stand-in's price never moves, so there is nothing in it to study
-        return book(samples.book, **options | {"steps": 2})
+    def study(function, book, **options):
+        hojae.read_book(book)  # the stand-in's price never moves, so there is nothing in it to study
+        return function(samples.book, **options | {"steps": 2})
 
     wrap("book", study)
     monkeypatch.setattr("hojae.workflows.default_model.default_model", lambda: classifier)
