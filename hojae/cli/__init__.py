@@ -1,5 +1,10 @@
 """The `hojae` command. Each subcommand parses flags, makes one Python call and prints what it returns."""
 
+from typing import Annotated
+
+from typer import Option
+
+from hojae import __version__
 from hojae.cli import backtest, book, classifiers, execute, forecast, retrieval, trade
 from hojae.cli.build import build
 from hojae.cli.crawl import crawl
@@ -20,6 +25,12 @@ for command in (demo, pretrain, classifiers.finetune, classifiers.distill, class
     app.command()(command)
 for stage in (retrieval, forecast, backtest, book, execute, trade):
     app.add_typer(stage.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: Annotated[bool, Option("--version", help="Print hojae's version.")] = False) -> None:
+    if version:
+        print(f"hojae {__version__}")
 
 
 def main() -> None:

@@ -79,6 +79,6 @@ def _as_json(rows: Iterator[Mapping[str, Any]]) -> Iterator[str]:
 
 
 def _as_lines(row: Mapping[str, Any]) -> str:
-    verdict = f"{row['label']}  {row['score']:+.2f}" if row["label"] else "(no text)"
+    verdict = f"{row['label']}  {row['score']:+z.2f}" if row["label"] else "(no text)"
     words = f"{'':16}{row['words']}\n" if row.get("words") else ""
     return f"{verdict}  {one_line(str(row['title'] or ''))}\n{words}"

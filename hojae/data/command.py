@@ -19,7 +19,9 @@ Zone = Annotated[str | None, typer.Option(help="Zone of clock times that name no
 
 
 def new_app(summary: str | None = None) -> typer.Typer:
-    return typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    plain: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
+    context = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+    return typer.Typer(help=summary, context_settings=context, **plain)
 
 
 def run(app: typer.Typer, name: str) -> NoReturn:

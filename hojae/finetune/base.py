@@ -19,10 +19,18 @@ def load_base(source: Path, name: str, labels: LabelMap | None = None) -> Checkp
         problem_type="single_label_classification",
     )
     checkpoint.check_encoder(name)
-    _reorder_head(checkpoint.model, read_json(source / "config.json").get("id2label", {}), labels)
+    if order := known_order(source, labels):  # it keeps what it knows
+        for parameter in output_layer(checkpoint.model).parameters():
+            parameter.data = parameter.data[order]
     # The vocabulary is most of a multilingual model. Left alone it costs nothing, and its languages stay aligned.
     checkpoint.model.get_input_embeddings().requires_grad_(False)
     return checkpoint
+
+
+def known_order(source: Path, labels: LabelMap | None = None) -> list[int] | None:
+    """Where each of hojae's labels is among the outputs of a base that already tells them apart."""
+    names = read_json(source / "config.json").get("id2label", {})
+    return label_order([names[number] for number in sorted(names, key=int)], labels)
 
 
 def layers_of(model: torch.nn.Module) -> torch.nn.ModuleList:
@@ -37,10 +45,3 @@ def freeze(checkpoint: Checkpoint, count: int) -> None:
     if count:
         for module in (checkpoint.model.base_model.embeddings, *layers[:count]):
             module.requires_grad_(False)
-
-
-def _reorder_head(model: torch.nn.Module, names: dict[str, str], labels: LabelMap | None) -> None:
-    """A base that already tells these three classes apart keeps what it knows, whatever its order."""
-    if order := label_order([names[number] for number in sorted(names, key=int)], labels):
-        for parameter in output_layer(model).parameters():
-            parameter.data = parameter.data[order]

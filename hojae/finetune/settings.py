@@ -11,7 +11,7 @@ DEFAULT_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 @dataclass(frozen=True, kw_only=True)
 class FinetuneSettings(TrainingSettings):
     batch_size: int = 32  # texts
-    epochs: int | None = None  # at most; by default four, or as many as make 100 steps of a small file
+    epochs: int | None = None  # at most; by default four, or for a new head as many as make 100 steps
     validation: float = 0.1  # the share held out, to stop on and to calibrate
     frozen_layers: int = 0  # from the bottom
     label_smoothing: float = 0.0  # makes a model less sure, which suits text unlike that it will score

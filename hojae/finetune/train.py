@@ -16,7 +16,7 @@ from hojae.data.labels import LABELS
 from hojae.data.storage import PathLike, new_folder
 from hojae.encoder.checkpoints import Checkpoint, save
 from hojae.encoder.heads import Classes
-from hojae.finetune.base import freeze, load_base
+from hojae.finetune.base import freeze, known_order, load_base
 from hojae.finetune.batches import Texts
 from hojae.finetune.calibration import favour_neutral
 from hojae.finetune.examples import Examples, class_weights, held_out
@@ -56,6 +56,8 @@ def train_classifier(
         torch.manual_seed(settings.seed)
         checkpoint = load_base(source, str(base))
         freeze(checkpoint, settings.frozen_layers)
+        if known_order(source):  # the further epochs that a new head needs on a small file would make it overconfident
+            settings = replace(settings, epochs=settings.epochs or _EPOCHS)
         loop.accelerator.wait_for_everyone()
         settings, figures = _train(loop, settings, checkpoint, examples.rows, is_held_out, work)
         if loop.is_main:

@@ -51,7 +51,9 @@ def serve(
             say(f"Whoever can reach {name} can use this server and read its news; it asks for no password")
         ready(f"http://{name}:{port}")
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="warning", timeout_keep_alive=75)).run([listener])
+            uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="warning", timeout_keep_alive=75)).run(
+                [listener]
+            )
 
 
 def _warm_up(sentiment: Sentiment, stories: Stories | None, market: Market | None) -> None:

@@ -26,6 +26,10 @@ def test_help_imports_no_heavy_library(python):
     python("-c", "import sys, hojae.cli; assert not {'numpy', 'pandas', 'torch', 'pyarrow'} & set(sys.modules)")
 
 
+def test_the_version(command):
+    assert command("--version") == f"hojae {hojae.__version__}\n"
+
+
 def test_every_public_name_loads():
     assert all(callable(getattr(hojae, name)) for name in hojae.__all__)
 

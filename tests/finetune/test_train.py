@@ -71,6 +71,12 @@ def test_a_classifier_is_given_only_the_kind_of_text_that_it_learned_from(classi
     assert sentiment("비트코인 급등", "긴 본문 " * 200) == sentiment("비트코인 급등") == sentiment("", "비트코인 급등")
 
 
+def test_only_a_new_head_gets_further_epochs_on_a_small_file(classifier, pretrained, easy_labelled, tmp_path):
+    rows = easy_labelled[:18]  # one step
+    assert hojae.finetune_classifier(rows, tmp_path / "new", base=pretrained("bert"))["steps"] == 20
+    assert hojae.finetune_classifier(rows, tmp_path / "known", base=classifier)["steps"] == 4
+
+
 def test_a_missing_label_is_refused(easy_labelled, tmp_path):
     with pytest.raises(hojae.InputError, match="no text is labelled bearish"):
         hojae.finetune_classifier(easy_labelled[easy_labelled.label != "bearish"], tmp_path / "out")
