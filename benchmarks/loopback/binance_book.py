@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 
 from aiohttp import web
 
+from benchmarks.loopback.binance import describe
+
 
 class BinanceBook:
     def __init__(self) -> None:
@@ -18,12 +20,9 @@ class BinanceBook:
         self.subscriptions: list[tuple[str, list[str]]] = []
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
-        market = {"symbol": "BTCUSDT", "status": "TRADING", "baseAsset": "BTC", "quoteAsset": "USDT", "filters": []}
-        if request.path.startswith("/fapi"):
-            market |= {"contractType": "PERPETUAL", "marginAsset": "USDT"}
         replies = {
             "time": {"serverTime": time.time_ns() // 10**6},
-            "exchangeInfo": {"symbols": [market]},
+            "exchangeInfo": describe(request.path),
             "depth": {
                 "lastUpdateId": self.number,
                 "bids": [["99", str(self.number)], ["98", "1"]],
@@ -64,7 +63,7 @@ def binance_book() -> Iterator[BinanceBook]:
         exchange.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         loop.run_until_complete(runner.setup())
         loop.run_until_complete(web.SockSite(runner, listener).start())
-        (thread := threading.Thread(target=loop.run_forever)).start()
+        (thread := threading.Thread(target=loop.run_forever, daemon=True)).start()
         try:
             yield exchange
         finally:

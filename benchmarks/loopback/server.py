@@ -32,6 +32,9 @@ class Reply(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
 
 
+Answer = Callable[[Request], Reply | None]
+
+
 class SimulatedClock(Clock):
     """Sleeping moves the world on at once. A child process that is handed this clock shares its time."""
 
@@ -56,7 +59,7 @@ class SimulatedClock(Clock):
 
 
 @contextmanager
-def serve(answer: Callable[[Request], Reply | None], now: Callable[[], int] = _REAL.now) -> Iterator[str]:
+def serve(answer: Answer, now: Callable[[], int] = _REAL.now) -> Iterator[str]:
     """Yield the URL of a server that answers one request at a time. An answer of None drops the line."""
     turn = threading.Lock()
 

@@ -19,3 +19,4 @@ LARGEST_PDF = 2**28  # bytes
 MOST_ELEMENTS = 100_000  # of a web page
 LARGEST_CHAT_EXPORT = 2**30  # bytes of a Telegram export, which is read whole
 DEEPEST_ARCHIVE = 3  # archives, one inside the other
+LARGEST_FEED = 20_000_000  # bytes of one reply from Coinness or an RSS feed

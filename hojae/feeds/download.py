@@ -1,8 +1,8 @@
 """`hojae download`: bars, funding or news into one Parquet file, which a later call resumes and extends."""
 
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,13 @@ from hojae.data.storage import PathLike, as_path
 from hojae.data.terminal import progress, say
 from hojae.data.times import parse_moment, parse_zone
 from hojae.feeds.book_settings import RecordingSettings
-from hojae.feeds.clock import DAY, HOUR, MINUTE, Clock, UnavailableError, stamp
+from hojae.feeds.clock import DAY, MINUTE, Clock, UnavailableError, stamp
 from hojae.feeds.settings import DEFAULT_SYMBOLS, DownloadSettings
 from hojae.feeds.store import Span, Store, to_moment
 
 _BEFORE_ALL = 1_498_867_200_000  # July 2017, before any of the three exchanges opened
-_LONGEST_FUNDING = 8 * HOUR + MINUTE  # Binance's stamps jitter
-_SECONDS_BETWEEN_SAVES = 10
+_SECONDS_BETWEEN_SAVES = 10, 600  # the least and the most
+_SHARE_OF_SAVING = 0.01  # of the time; a save writes the whole file, so a large one is saved less often
 
 
 def download(kind: str, out: PathLike, **options: Any) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def download(kind: str, out: PathLike, **options: Any) -> dict[str, Any]:
 
 
 def _market(kind: str, path: Path, settings: DownloadSettings, start: int | None, end: int | None) -> dict[str, Any]:
-    from hojae.feeds.exchange import Exchange
+    from hojae.feeds.exchange import FUNDING_INTERVAL, Exchange
     from hojae.feeds.market import Series
 
     symbol = settings.symbol or DEFAULT_SYMBOLS[settings.exchange]
@@ -61,13 +61,17 @@ def _market(kind: str, path: Path, settings: DownloadSettings, start: int | None
     store, before = series.store, len(series.store)
     if start is None:
         start = store.spans()[0][0] if store.spans() else (exchange.market["created"] or _BEFORE_ALL) // DAY * DAY
-    with progress(f"Downloading {kind}", None) as advance:
-        _keep(store, series.fetch(max(start, _BEFORE_ALL), end or exchange.clock.now()), advance)
+    now = exchange.clock.now()
+    start, end = max(start, _BEFORE_ALL), min(end or now, now)
+    lacking = sum(last - first for first, last in store.missing(start, end)) // series.step if kind == "bars" else None
+    with _saving(store) as take, progress(f"Downloading {kind}", lacking) as advance:
+        take(series.fetch(start, end), advance)
     if not len(store):
         raise InputError(f"{exchange.name} has no {kind} of {symbol} in that time; check --from and --to")
 
     moments = store.rows.time.to_numpy("datetime64[ms]").astype(int)
-    after = (moments[1:] - moments[:-1] > (series.step if kind == "bars" else _LONGEST_FUNDING)).nonzero()[0]
+    longest = series.step if kind == "bars" else FUNDING_INTERVAL + MINUTE  # Binance's stamps jitter
+    after = (moments[1:] - moments[:-1] > longest).nonzero()[0]
     return _figures(store, before, [_gap((moments[place] + series.step, moments[place + 1])) for place in after])
 
 
@@ -85,17 +89,21 @@ def _news(path: Path, settings: DownloadSettings, start: int | None, end: int | 
         spans = store.spans(name_of(feed))
         starts[feed] = start or (spans[0][0] if spans else (end or clock.now()) - 30 * DAY)
 
-    with progress("Downloading news", None) as advance:
-        for feed, first in starts.items():
-            _keep(store, recorder.fetch(feed, first, end), advance)
-    with suppress(KeyboardInterrupt):
-        while settings.follow:
-            clock.sleep(settings.follow)
+    def report(count: int) -> None:
+        say(f"{stamp(clock.now())}  {count} new")
+
+    with _saving(store) as take:
+        with progress("Downloading news", None) as advance:
             for feed, first in starts.items():
-                try:
-                    _keep(store, recorder.fetch(feed, first), lambda count: say(f"{stamp(clock.now())}  {count} new"))
-                except (UnavailableError, InputError) as error:
-                    say(f"{stamp(clock.now())}  {error}")
+                take(recorder.fetch(feed, first, end), advance)
+        with suppress(KeyboardInterrupt):
+            while settings.follow:
+                clock.sleep(settings.follow)
+                for feed, first in starts.items():
+                    try:
+                        take(recorder.fetch(feed, first), report)
+                    except (UnavailableError, InputError) as error:
+                        say(f"{stamp(clock.now())}  {error}")
     if not len(store):
         raise InputError("the feeds have no news in that time; check --from and --to")
 
@@ -108,15 +116,22 @@ def _news(path: Path, settings: DownloadSettings, start: int | None, end: int | 
     return _figures(store, before, gaps)
 
 
-def _keep(store: Store, pages: Iterable[pd.DataFrame], advance: Callable[[int], None]) -> None:
-    """Save now and then, so that a kill costs seconds, and however the paging ends."""
-    saved = time.monotonic()
-    try:
+@contextmanager
+def _saving(store: Store) -> Iterator[Callable[[Iterable[pd.DataFrame], Callable[[int], None]], None]]:
+    """Yield a function that goes through pages and saves now and then. The store is saved however the block ends."""
+    least, most = _SECONDS_BETWEEN_SAVES
+    due = time.monotonic() + least
+
+    def take(pages: Iterable[pd.DataFrame], advance: Callable[[int], None]) -> None:
+        nonlocal due
         for rows in pages:
             advance(len(rows))
-            if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            if (started := time.monotonic()) > due:
                 store.save()
-                saved = time.monotonic()
+                due = started + min(max((time.monotonic() - started) / _SHARE_OF_SAVING, least), most)
+
+    try:
+        yield take
     except UnavailableError as error:
         raise UnavailableError(f"{error}; what was fetched is kept, so run this again later") from None
     finally:

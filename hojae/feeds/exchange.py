@@ -15,13 +15,15 @@ from hojae.feeds.clock import DAY, HOUR, MINUTE, SECOND, Clock, UnavailableError
 from hojae.feeds.store import Span, to_times
 
 SETTLED = SECOND  # after its close, a bar may take a moment to gain its last trades
+FUNDING_INTERVAL = 8 * HOUR  # the usual one, and the longest
+NOT_MODIFIED = 34040  # of Bybit's stops and targets; ccxt takes it for any other failure
 
 _BARS_IN_A_PAGE = {"bybit": 1000, "binance": 1000, "upbit": 200}
 _RATES_IN_A_PAGE = {"bybit": 200, "binance": 1000}
+_BYBIT_PACE = 4  # ms for a unit of ccxt's cost: 50 pages a second, where Bybit allows an address 120
 _BAN = 600  # seconds for which Bybit asks a banned address to keep away
 _OUT_OF_TIME = 10002
 _REFUSALS = (ccxt.BadRequest, ccxt.InvalidOrder, ccxt.InsufficientFunds, ccxt.OperationRejected)
-_FINAL_CODES = (34040,)  # "not modified", which ccxt takes for any other failure
 
 
 class RefusedError(InputError):
@@ -58,6 +60,8 @@ class Exchange:
         self.client = getattr(ccxt, name)(
             {"apiKey": keys[0], "secret": keys[1], "enableRateLimit": paced, "logger": silent, "options": options}
         )
+        if name == "bybit":
+            self.client.rateLimit = _BYBIT_PACE
         self.client.has["fetchCurrencies"] = False  # which would need a key that may read the wallet's coins
         self.client.fetch = partial(_only_json, self.client.fetch)
         if url:
@@ -99,6 +103,12 @@ class Exchange:
         """The close of the last bar that has finished."""
         return (self.clock.now() - SETTLED) // period * period
 
+    def last_price(self) -> float:
+        ticker = self.ask(self.client.fetch_ticker, self.market["symbol"])
+        if not ticker or not ticker["last"]:
+            raise UnavailableError(f"{self.name} quotes no price")
+        return ticker["last"]
+
     def bars(self, name: str, start: int, end: int) -> Iterator[tuple[pd.DataFrame, Span]]:
         """Pages of the finished bars that open from `start` on and close by `end`, each with the span asked for."""
         period = self.period(name)
@@ -111,14 +121,20 @@ class Exchange:
             yield self._table(rows, ["open", "high", "low", "close", "volume"], first, last), (first, last)
 
     def funding(self, start: int, end: int) -> Iterator[tuple[pd.DataFrame, Span]]:
-        """Pages of funding rates. Intervals change, so a page is sized for the shortest, an hour."""
+        """Pages of funding rates, each with the span asked for."""
         if not self.market["swap"]:
             raise InputError(f"{self.market['symbol']} is spot and has no funding; name a perpetual, as BTC/USDT:USDT")
+        for span in _windows(start, min(end, self.clock.now()), (_RATES_IN_A_PAGE[self.name] - 1) * FUNDING_INTERVAL):
+            yield self._table(self._rates(*span), ["funding_rate"], *span), span
+
+    def _rates(self, first: int, last: int) -> list[tuple[int, float]]:
+        """Intervals change, so a full page may have been cut short, and is asked for again in halves."""
         fetch, size = self.client.fetch_funding_rate_history, _RATES_IN_A_PAGE[self.name]
-        for first, last in _windows(start, min(end, self.clock.now()), (size - 1) * HOUR):
-            rates = self.ask(fetch, self.market["symbol"], first, size, {"until": last - 1})
-            rows = [(rate["timestamp"], rate["fundingRate"]) for rate in rates]
-            yield self._table(rows, ["funding_rate"], first, last), (first, last)
+        rates = self.ask(fetch, self.market["symbol"], first, size, {"until": last - 1})
+        if len(rates) >= size and last - first > HOUR:
+            middle = (first + last) // 2
+            return self._rates(first, middle) + self._rates(middle, last)
+        return [(rate["timestamp"], rate["fundingRate"]) for rate in rates]
 
     def _table(self, rows: list[Any], columns: list[str], first: int, last: int) -> pd.DataFrame:
         if any(None in row for row in rows):
@@ -133,7 +149,7 @@ class Exchange:
             if symbol.upper() in (market["symbol"], market["id"]):
                 return market
         alike = sorted(name for name in markets if name.startswith(symbol.upper()[:3]))[:5] or sorted(markets)[:5]
-        raise InputError(f"{self.name} has no market {symbol!r}; it has {', '.join(alike) or 'none at all'}")
+        raise InputError(f"{self.name} has no market {symbol!r}; give --symbol, as in {', '.join(alike)}")
 
     def _sync(self) -> None:
         if self.client.has["fetchTime"]:
@@ -151,7 +167,7 @@ class Exchange:
             message = message.replace(key, "***")
         code = int(found[1]) if (found := re.search(r'"retCode": ?(\d+)', message)) else None
         message = message[:300]
-        if code is None and re.search(r" (403|418|451) ", message):
+        if code is None and re.match(r"\w+ (?:[A-Z]+ \S+ )?(403|418|451)\b", message):
             self._ban = f"{self.name} shuts this address out, for too many requests or for its region"
             self._left_alone_until = self.clock.local() + _BAN * SECOND
             return NotTakenError(self._ban, _BAN)
@@ -163,8 +179,10 @@ class Exchange:
             return NotTakenError(message)
         if isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection):
             return NotTakenError(message, 1)
-        if isinstance(error, _REFUSALS) or code in _FINAL_CODES:
+        if isinstance(error, _REFUSALS) or code == NOT_MODIFIED:
             return RefusedError(message, code)
+        if type(error) in (ccxt.NetworkError, ccxt.RequestTimeout):
+            return UnavailableError(f"no answer from {message}")
         # Bybit's own time-outs, 10000 and 10016, are plain ExchangeErrors, so whatever is unnamed counts as unknown.
         return UnavailableError(f"{type(error).__name__}: {message}")
 

@@ -15,6 +15,7 @@ from hojae import __version__
 from hojae.data.dates import read_dates
 from hojae.data.errors import InputError
 from hojae.data.files import korean_encoding
+from hojae.data.limits import LARGEST_FEED
 from hojae.data.text import one_line, tidy
 from hojae.feeds.clock import Clock, UnavailableError
 from hojae.feeds.settings import COINNESS
@@ -22,7 +23,6 @@ from hojae.feeds.settings import COINNESS
 _COINNESS_URL = "https://api.coinness.com"
 _PAGE, _LARGEST_PAGE = 20, 640
 _SECONDS_BETWEEN_PAGES = 0.2  # Coinness states no limit
-_LARGEST_REPLY = 20_000_000
 _EPOCH, _MILLISECOND = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 
 
@@ -50,7 +50,7 @@ class Web:
         host = urlsplit(url).hostname  # the rest can hold a token
         try:
             with self._pool.request("GET", url, preload_content=False) as reply:
-                content = reply.read(_LARGEST_REPLY + 1)
+                content = reply.read(LARGEST_FEED + 1)
         except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
             raise UnavailableError(f"{host} cannot be reached ({type(cause).__name__})") from None
@@ -59,8 +59,8 @@ class Web:
             raise UnavailableError(f"{host} answered {reply.status}", int(pause) if pause.isdecimal() else 0)
         if reply.status != 200:
             raise InputError(f"{host} answered {reply.status}; check the feed's address")
-        if len(content) > _LARGEST_REPLY:
-            raise InputError(f"{host} sent over {_LARGEST_REPLY:,} bytes; check the feed's address")
+        if len(content) > LARGEST_FEED:
+            raise InputError(f"{host} sent over {LARGEST_FEED:,} bytes; check the feed's address")
         return content
 
 
@@ -80,8 +80,7 @@ class Coinness:
         while end is None or end > start:
             self._web.clock.sleep(pause)
             items, pause = self._page(end, size), _SECONDS_BETWEEN_PAGES
-            if not items:
-                yield [], start
+            if not items:  # history has ended, or the server is busy: nothing is claimed, so it is asked for again
                 return
             oldest = min(item.time or 0 for item in items)
             if end is not None and oldest > end:

@@ -24,6 +24,7 @@ class Store:
         self._parts: list[pd.DataFrame] = []
         self._keys: set[Any] = set()
         self._unsaved = False
+        self.latest: int | None = None  # the time of the newest row
         remove_leftovers(path)
         if path.exists():
             self._load()
@@ -60,7 +61,7 @@ class Store:
         if len(new):
             self._parts.append(new)
             self._keys.update(keys)
-            self._unsaved = True
+            self._unsaved, self.latest = True, max(self.latest or 0, to_moment(new.time.iloc[-1]))
         return new
 
     def cover(self, start: int, end: int, source: str = "") -> None:
@@ -95,7 +96,7 @@ class Store:
             raise InputError(f"{self.path} holds {held}, not {wanted}; name another file")
         self._spans = {source: list(map(tuple, spans)) for source, spans in record["spans"].items()}
         self._parts = [pd.read_parquet(self.path)]
-        self._keys = set(self._keys_of(self.rows))
+        self._keys, self.latest = set(self._keys_of(self.rows)), to_moment(self.rows.time.iloc[-1])
 
     def _keys_of(self, rows: pd.DataFrame) -> list[Any]:
         """Times as integers, since years of minutes would take a gigabyte as Timestamps."""

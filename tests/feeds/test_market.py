@@ -4,8 +4,10 @@ import pytest
 
 import hojae
 from benchmarks.loopback.account import Account
+from benchmarks.loopback.binance import binance
 from benchmarks.loopback.bybit import BAN, NETWORK_FAULTS, Bybit
 from benchmarks.loopback.server import Reply
+from benchmarks.loopback.upbit import upbit
 
 HOUR = 3_600_000
 LAST = pd.Timestamp("2024-06-01 03:00", tz="UTC")  # the last bar that has finished
@@ -21,52 +23,6 @@ def hourly(count, hole=slice(0)):
 
 def finished(bars):
     return bars[bars.time <= LAST]
-
-
-def milliseconds(times):
-    return times.to_numpy("datetime64[ms]").astype(int).tolist()
-
-
-def binance(bars, clock, funding=None):
-    """Oldest first, and of a longer span the oldest."""
-    market = {"symbol": "BTCUSDT", "status": "TRADING", "baseAsset": "BTC", "quoteAsset": "USDT", "filters": []}
-    rows = [[time, *map(str, row)] for time, row in zip(milliseconds(bars.time), bars.values[:, 1:], strict=True)]
-
-    def answer(request):
-        query, action = request.values, request.path.rpartition("/")[2]
-        if action == "time":
-            return Reply({"serverTime": clock.true()})
-        if action == "exchangeInfo":
-            perpetual = {"contractType": "PERPETUAL", "marginAsset": "USDT", "onboardDate": rows[0][0]}
-            return Reply({"symbols": [market | perpetual if request.path.startswith("/fapi/v1") else market]})
-        span = range(int(query["startTime"]), min(int(query["endTime"]), clock.true()) + 1)
-        if action == "klines":
-            return Reply([row for row in rows if row[0] in span][: int(query["limit"])])
-        rates = zip(milliseconds(funding.time), funding.rate, strict=True)
-        listed = [
-            {"symbol": "BTCUSDT", "fundingTime": at, "fundingRate": str(rate)} for at, rate in rates if at in span
-        ]
-        return Reply(listed[: int(query["limit"])])
-
-    return answer
-
-
-def upbit(bars, clock):
-    """The newest 200 at most before `to`, however far back that reaches."""
-    names = ["opening_price", "high_price", "low_price", "trade_price", "candle_acc_trade_volume"]
-
-    def answer(request):
-        if request.path == "/v1/market/all":
-            return Reply([{"market": "KRW-BTC"}])
-        assert request.path == "/v1/candles/minutes/60"
-        before = bars[
-            bars.time < min(pd.Timestamp(request.values["to"]), pd.Timestamp(clock.true(), unit="ms", tz="UTC"))
-        ]
-        page = before.tail(min(int(request.values["count"]), 200))[::-1]
-        table = page.iloc[:, 1:].set_axis(names, axis=1).assign(candle_date_time_utc=page.time.dt.strftime("%FT%T"))
-        return Reply(table.to_dict("records"))
-
-    return answer
 
 
 def bybit(bars, clock, funding=None):
@@ -160,10 +116,22 @@ def test_funding_survives_a_change_of_interval(exchange, served, clock, out):
     assert len(report["gaps"]) == 1
 
 
+def test_funding_every_eight_hours_comes_in_full_pages(served, clock, out):
+    bars = hourly(8 * 398)
+    server = bybit(bars, clock, pd.DataFrame({"time": bars.time[4::8], "rate": 0.0001}))
+    assert hojae.download("funding", out, url=served(server), end="2024-05-31")["rows"] == 394
+    assert sum("funding" in request.path for request in server.asked) == 2
+
+
+def test_a_gateways_page_that_mentions_403_is_no_ban(served, clock, out):
+    server, pages = bybit(hourly(50), clock), [Reply(b"<html>node 403 is down</html>", 502)]
+    assert hojae.download("bars", out, url=served(lambda asked: pages.pop() if pages else server(asked)))["rows"] == 50
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("bars --symbol BTC/USDX:USDX", "it has BTC/USDT:USDT"),
+        ("bars --symbol BTC/USDX:USDX", "give --symbol, as in BTC/USDT:USDT"),
         ("bars --period 1w", "has no 1w bars; choose one of 1m"),
         ("bars --exchange kraken", "choose one of bybit, binance, upbit"),
         ("bars --from yesterday", "is no date"),

@@ -68,6 +68,12 @@ def test_a_broken_download_resumes_and_older_history_can_be_added(served, clock,
     assert len(asked) == 1
 
 
+def test_history_behind_an_empty_page_is_asked_for_again(served, clock, out):
+    coinness, pages = Coinness(flashes(range(-100, 0)), clock.true), iter(range(99))
+    url = served(lambda request: Reply([]) if next(pages) == 2 else coinness(request))
+    assert [hojae.download("news", out, url=url, start="2024-06-01")["rows"] for _ in range(2)] == [39, 100]
+
+
 def test_a_followed_feed_keeps_received_times_but_not_after_an_outage(served, clock, out, monkeypatch):
     coinness, sleep = Coinness(flashes([-5, 0.5, 20, 41.5]), clock.true), clock.sleep
 
