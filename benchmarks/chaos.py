@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.loopback.account import Row
-from benchmarks.loopback.bybit import BAN, LOT, NETWORK_FAULTS, ORDER_FAULTS, Bybit
+from benchmarks.loopback.bybit import BAN, LAG, LOT, NETWORK_FAULTS, ORDER_FAULTS, Bybit
 from benchmarks.loopback.server import Request, SimulatedClock, only_loopback
 from benchmarks.loopback.world import UNGUARDED, Scripted, World, open_world
 from hojae.data.readers import OHLCV
@@ -35,8 +35,10 @@ PLAN = make_plan(min_edge=None, volatility=None, trailing_stop=0.006, take_profi
 _HISTORY = 50  # bars before the first cycle
 _KILL_AGAIN = 0.01  # the chance of a kill at a step that has had one
 _NO_EXCHANGE = 2  # the exit status of a start that fails
+_LONGEST_LIFE = 900  # real seconds; the kills end one within a few
 # What a life imports. The script that started this one is run again in each, and under test that imports pytest.
-_PRELOADED = [__name__, "pyarrow.dataset", "pyarrow.pandas_compat", *sys.modules.keys() & {"pytest"}]
+_PRELOADED = [__name__, open_loop.__module__, "pyarrow.dataset", "pyarrow.pandas_compat"]
+_PRELOADED += sys.modules.keys() & {"pytest"}
 
 
 def chaos(
@@ -49,11 +51,13 @@ def chaos(
     market, plan, work = bars, PLAN, {}
     if work_minutes:
         bars = merge(market, pd.Timedelta(hours=1))[["time", *OHLCV]]
-        plan = PLAN.changed(hurdle=3)  # so that many exits have no entry behind them, and are worked
+        # So that many exits are the signal's, and with no entry behind them, since only those are worked.
+        plan = PLAN.changed(hurdle=5, trailing_stop=0.015, take_profit=0.02)
         work = {"work": "twap", "work_minutes": work_minutes, "max_delay": 1800}
     bars, dice = bars[: _HISTORY + cycles + 1], random.Random(seed)
     closes = pd.DatetimeIndex(bars.time[_HISTORY:])
     study = Scripted(bars, pd.Series(np.random.default_rng(seed).normal(0, 0.01, len(closes)), closes))
+    scratch.mkdir(exist_ok=True)
     (kills := scratch / "kills").touch()
     processes = get_context("forkserver")
     processes.set_forkserver_preload(_PRELOADED)
@@ -66,7 +70,10 @@ def chaos(
         while world.clock.true() < end:
             arguments = study, plan, settings, world.clock, world.environment, end, kills, dice.random()
             (life := processes.Process(target=_live, args=arguments)).start()
-            life.join()
+            life.join(_LONGEST_LIFE)
+            if life.is_alive():
+                life.kill()
+                raise RuntimeError("the loop hangs")
             if life.exitcode not in (0, _NO_EXCHANGE, -signal.SIGKILL):
                 raise RuntimeError(f"the loop crashed with status {life.exitcode}")
             world.clock.sleep(dice.uniform(0.5, 5) if life.exitcode else 0)
@@ -192,6 +199,8 @@ def _faults(world: World, dice: random.Random) -> Callable[[Request], str | None
         roll = dice.random()
         if request.path == "/v5/order/create" and roll < 0.6:
             return dice.choice([*NETWORK_FAULTS, *ORDER_FAULTS, *["partial"] * 2])
+        if request.path == "/v5/position/trading-stop" and roll > 0.7:
+            return LAG
         return BAN if roll < 0.0002 else dice.choice(list(NETWORK_FAULTS)) if roll < 0.08 else None
 
     return fault
@@ -210,7 +219,7 @@ def _live(
     """One life of the loop's process."""
     os.environ.update(environment)
     _arm(kills, random.Random(seed))
-    with only_loopback(settings.host), kills.with_name("log").open("a") as log, redirect_stderr(log):
+    with only_loopback(settings.url), kills.with_name("log").open("a") as log, redirect_stderr(log):
         try:
             with open_loop(study, plan, settings, clock) as loop:
                 while clock.true() < end:

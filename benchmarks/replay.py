@@ -28,7 +28,7 @@ def replay(
 ) -> dict[str, Any]:
     """`study` is the run as it stood at its first forecast. It learns the rest from the stand-ins alone."""
     saved, plan = read_run(run), load_plan(run)
-    closes, refits = saved.forecasts.time, []
+    closes, refits = saved.forecasts.time, 0
     # One more bar, so that the last close has a price after it.
     bars = pd.concat([saved.given, saved.given.tail(1).assign(time=closes.iloc[-1])], ignore_index=True)
     with (
@@ -39,26 +39,19 @@ def replay(
             world.clock.set(to_moment(close) + SETTLED)
             fitted_at = study.fitted_at
             loop.step()
-            refits += [close] * (study.fitted_at != fitted_at)
+            refits += study.fitted_at != fitted_at
         decisions, trades = (hojae.trade_history(kind, mode=mode) for kind in ("decisions", "trades"))
 
     advices = advise(plan, saved.bars, saved.forecasts)
     expected = saved.forecasts[["time", *_FORECAST]].assign(**advices._asdict())
     tested = pd.read_csv(run / "trades.csv", parse_dates=["entry_time", "exit_time"])
-    seconds, is_refit = decisions.seconds, decisions.time.isin(refits)
     return {
         "replay_mismatches": rows_apart(expected, decisions)
         + trades_apart(tested, trades, saved.step, closes.iloc[-1]),
         "decisions": len(decisions),
-        "refits": len(refits),
+        "refits": refits,
         "sides": trades.side.value_counts().to_dict(),
         "exits": trades.reason.value_counts().to_dict(),
-        "decision_seconds": {
-            "median": seconds.median(),
-            "99%": seconds.quantile(0.99),
-            "most": seconds[~is_refit].max(),
-        },
-        "refit_seconds": seconds[is_refit].max() if refits else None,
     }
 
 

@@ -43,7 +43,7 @@ class Account:
         self.price = price
         self._trigger(price, price, time or self.now(), jump=True)
 
-    def fill(self, quantity: Decimal, quote: Decimal | None = None, time: int | None = None, **marks: str) -> None:
+    def fill(self, quantity: Decimal, quote: Decimal | None = None, time: int | None = None, **marks: Any) -> None:
         price = (quote or self.price) * (1 + self.slippage.copy_sign(quantity))
         closed = min(abs(quantity), abs(self.size)) if quantity * self.size < 0 else ZERO
         self.cash += closed.copy_sign(self.size) * (price - self.entry)
@@ -61,7 +61,7 @@ class Account:
         elif self.target and (high >= self.target if long else low <= self.target):
             self.fill(-self.size, low if jump else self.target, time, stopOrderType="TakeProfit")
 
-    def _record(self, quantity: Decimal, price: Decimal, fee: Decimal, time: int, **marks: str) -> None:
+    def _record(self, quantity: Decimal, price: Decimal, fee: Decimal, time: int, **marks: Any) -> None:
         self.cash -= fee
         number = len(self.ledger) + 1
         row = {

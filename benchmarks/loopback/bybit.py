@@ -31,7 +31,10 @@ NETWORK_FAULTS: dict[str, tuple[Reply | None, bool]] = {
 BAN = "403"
 # And an order: it arrives seconds after its line was dropped, or with its line dropped stays off the lists of orders
 # and fills for a while (15 s, or 50 s: long enough to be given up), or fills in part, not at all, or without its stop.
-ORDER_FAULTS = ("delayed", "unlisted", "long unlisted", "partial", "unfilled", "stop lost")
+# Or it is acknowledged before it is matched, or the position is listed as it was for a moment, as after a new level.
+LAG = "position lags"
+ORDER_FAULTS = ("delayed", "unlisted", "long unlisted", "partial", "unfilled", "stop lost", "under way", LAG)
+_LONGEST_PAGES = {"/v5/execution/list": 100, "/v5/order/realtime": 50, "/v5/order/history": 50}
 
 
 class ApiError(Exception):
@@ -50,6 +53,8 @@ class Bybit:
         self.before: Callable[[], None] = lambda: None  # is called as a request comes, before the market moves on
         self.met: Counter[str] = Counter()  # the faults so far, and the errors that it answered with
         self.asked: deque[Request] = deque(maxlen=1000)
+        self.rates_delay = 0  # before a funding rate is published
+        self._stale: tuple[int, Row] = 0, {}  # until when the position is listed as what
         self._hidden_until: dict[str, int] = {}
         self._in_flight: list[tuple[int, Row]] = []
 
@@ -66,7 +71,10 @@ class Bybit:
         try:
             if not request.path.startswith("/v5/market/"):
                 self._check_signature(request)
-            action = getattr(self, re.sub("[/-]", "_", request.path.removeprefix("/v5")))
+            self._check_values(request)
+            if fault == LAG:
+                self._stale = self.now() + 1500, self.position_list({})
+            action = getattr(self, re.sub("[/-]", "_", request.path.removeprefix("/v5/")))
             code, message, result = 0, "OK", action(request.values | {"fault": fault})
         except ApiError as error:
             (code, message), result = error.args, {}
@@ -81,7 +89,7 @@ class Bybit:
         self.account.catch_up()
         while self._in_flight and self._in_flight[0][0] <= self.now():
             try:
-                self._order_create(self._in_flight.pop(0)[1])
+                self.order_create(self._in_flight.pop(0)[1])
             except ApiError as error:
                 self.met[f"answered {error.args[0]}"] += 1
 
@@ -97,10 +105,20 @@ class Bybit:
         if not self.now() - int(window) <= int(time) < self.now() + 1000:
             raise ApiError(10002, "invalid request, please check your server timestamp or recv_window param")
 
-    def _market_time(self, query: Row) -> Row:
+    def _check_values(self, request: Request) -> None:
+        values, group = request.values, request.path.split("/")[2]
+        if group in ("order", "position", "execution") and (
+            (values.get("category"), values.get("symbol")) != ("linear", "BTCUSDT")
+            or int(values.get("limit", 1)) > _LONGEST_PAGES.get(request.path, 200)
+        ):
+            raise ApiError(10001, "params error")
+        if request.path == "/v5/position/trading-stop" and values.get("positionIdx") != 0:
+            raise ApiError(10001, "position idx not match position mode")
+
+    def market_time(self, query: Row) -> Row:
         return {"timeSecond": str(self.now() // 1000), "timeNano": str(self.now() * 10**6)}
 
-    def _market_instruments_info(self, query: Row) -> Row:
+    def market_instruments_info(self, query: Row) -> Row:
         market = {"symbol": "BTCUSDT", "status": "Trading", "baseCoin": "BTC", "quoteCoin": "USDT"}
         market["priceFilter"] = {"tickSize": str(TICK)}
         sizes = {"minOrderQty": str(LOT), "maxOrderQty": "1190"}
@@ -115,7 +133,7 @@ class Bybit:
             market["lotSizeFilter"] = sizes | {"qtyStep": str(LOT), "maxMktOrderQty": "500", "minNotionalValue": "5"}
         return {"category": query["category"], "list": [] if "status" in query else [market], "nextPageCursor": ""}
 
-    def _market_kline(self, query: Row) -> Row:
+    def market_kline(self, query: Row) -> Row:
         """Newest first, the unfinished bar among them."""
         account, length = self.account, int(query["interval"]) * 60_000 if query["interval"].isdigit() else 1
         if length % account.step:
@@ -132,41 +150,43 @@ class Bybit:
             rows.append([str(account.opens[place]), *map(str, values if finished else [values[0]] * 4 + [0]), "0"])
         return {"list": rows[: min(int(query["limit"]), 1000)]}
 
-    def _market_funding_history(self, query: Row) -> Row:
-        span = range(int(query["startTime"]), min(int(query["endTime"]), self.now()) + 1)
+    def market_funding_history(self, query: Row) -> Row:
+        span = range(int(query["startTime"]), min(int(query["endTime"]), self.now() - self.rates_delay) + 1)
         rates = [(time, rate) for time, rate in reversed(self.account.rates.items()) if time in span]
         rows = [
             {"symbol": "BTCUSDT", "fundingRate": str(rate), "fundingRateTimestamp": str(time)} for time, rate in rates
         ]
         return {"list": rows[: min(int(query["limit"]), 200)]}
 
-    def _market_tickers(self, query: Row) -> Row:
+    def market_tickers(self, query: Row) -> Row:
         return {"list": [{"symbol": "BTCUSDT", "lastPrice": f"{self.account.price:f}"}]}
 
-    def _user_query_api(self, query: Row) -> Row:
+    def user_query_api(self, query: Row) -> Row:
         return {"apiKey": KEY, "readOnly": 0, "uta": 1, "userID": self.user}
 
-    def _account_wallet_balance(self, query: Row) -> Row:
+    def account_wallet_balance(self, query: Row) -> Row:
         account = self.account
         equity = account.cash + account.size * (account.price - account.entry)
         coin = {"coin": "USDT", "equity": f"{equity:f}", "walletBalance": f"{account.cash:f}"}
         return {"list": [{"accountType": "UNIFIED", "coin": [coin]}]}
 
-    def _position_list(self, query: Row) -> Row:
-        account = self.account
+    def position_list(self, query: Row) -> Row:
+        if self.now() < self._stale[0]:
+            return self._stale[1]
+        account, unset = self.account, "0.00" if len(self.orders) % 2 else ""  # replies have shown both
         row = {"positionIdx": 0, "side": "Buy" if account.size > 0 else "Sell" if account.size else ""}
         row |= {"size": f"{abs(account.size):f}", "markPrice": f"{account.price:f}", "leverage": self.leverage}
-        row |= {"stopLoss": str(account.stop or ""), "takeProfit": str(account.target or "")}
+        row |= {"stopLoss": str(account.stop or unset), "takeProfit": str(account.target or unset)}
         empty_long = row | {"positionIdx": 1, "side": "", "size": "0"}
         return {"list": [empty_long, row | {"positionIdx": 2}] if self.hedged else [row]}
 
-    def _position_set_leverage(self, body: Row) -> Row:
+    def position_set_leverage(self, body: Row) -> Row:
         if body["buyLeverage"] == self.leverage:
             raise ApiError(110043, "Set leverage not modified")
         self.leverage = body["buyLeverage"]
         return {}
 
-    def _position_trading_stop(self, body: Row) -> Row:
+    def position_trading_stop(self, body: Row) -> Row:
         account = self.account
         if not account.size:
             raise ApiError(10001, "can not set tp/sl/ts for zero position")
@@ -177,11 +197,12 @@ class Bybit:
         account.stop, account.target = levels
         return {}
 
-    def _order_create(self, body: Row) -> Row:
+    def order_create(self, body: Row) -> Row:
         account, fault, link = self.account, body["fault"], body["orderLinkId"]
-        if fault == "delayed":
-            self._in_flight.append((self.now() + 4000, body | {"fault": None}))
-            return {}
+        if fault in ("delayed", "under way"):
+            arrival = self.now() + (4000 if fault == "delayed" else 300)
+            self._in_flight.append((arrival, body | {"fault": None, "is_listed": fault == "under way"}))
+            return {"orderId": "", "orderLinkId": link}
         quantity, side = Decimal(body["qty"]), 1 if body["side"] == "Buy" else -1
         if (
             not isinstance(body["qty"], str)
@@ -206,8 +227,9 @@ class Bybit:
         order = body | {"orderId": f"order-{len(self.orders)}", "createdTime": str(self.now()), "stopOrderType": ""}
         order |= {"orderStatus": "Filled" if lots * LOT == quantity else "Cancelled", "cumExecQty": str(lots * LOT)}
         self.orders.append(order | {"position before": account.size})
-        for part in filter(None, (lots // 3, lots - lots // 3)):  # several executions
-            account.fill(side * part * LOT, orderLinkId=link)
+        sequence = len(account.ledger) + 1
+        for part in filter(None, (lots // 3, lots - lots // 3)):  # several executions, of one time and sequence
+            account.fill(side * part * LOT, orderLinkId=link, seq=sequence)
         if lots and not body.get("reduceOnly"):
             account.stop, account.target = ZERO if fault == "stop lost" else stop, target
         self._hidden_until[link] = self.now() + {"unlisted": 15_000, "long unlisted": 50_000}.get(fault, 0)
@@ -221,17 +243,19 @@ class Bybit:
             raise ApiError(10001, "StopLoss or TakeProfit is on the wrong side of base_price")
         return stop, target
 
-    def _order_realtime(self, query: Row) -> Row:
+    def order_realtime(self, query: Row) -> Row:
         if "orderLinkId" in query:  # every fifth is forgotten, as after a restart
-            return self._found(query, [order for place, order in enumerate(self.orders) if place % 5])
+            kept = [order for place, order in enumerate(self.orders) if place % 5]
+            new = [body | {"orderStatus": "New", "cumExecQty": "0"} for _, body in self._in_flight if body["is_listed"]]
+            return self._found(query, kept + new)
         levels = {"StopLoss": self.account.stop, "TakeProfit": self.account.target}
         exits = [{"orderStatus": "Untriggered", "stopOrderType": kind} for kind, level in levels.items() if level]
         return self._paged(self.resting + exits, query)
 
-    def _order_history(self, query: Row) -> Row:
+    def order_history(self, query: Row) -> Row:
         return self._found(query, self.orders)
 
-    def _execution_list(self, query: Row) -> Row:
+    def execution_list(self, query: Row) -> Row:
         start, rows = int(query["startTime"]), []
         for row in reversed(self.account.ledger):
             if int(row["execTime"]) < start:
@@ -247,7 +271,7 @@ class Bybit:
         return self._hidden_until.get(row["orderLinkId"], 0) <= self.now()
 
     def _paged(self, rows: list[Row], query: Row) -> Row:
-        """Bybit's cursors come percent-encoded, and go back as they came."""
+        """Bybit's cursors come percent-encoded, and go back as they came. The last page with rows has one too."""
         first = int(query.get("cursor", "0:").split(":")[0])
         last = first + min(int(query["limit"]), self.page)
-        return {"list": rows[first:last], "nextPageCursor": f"{last}%3A2" if last < len(rows) else ""}
+        return {"list": rows[first:last], "nextPageCursor": f"{last}%3A2" if first < len(rows) else ""}

@@ -58,6 +58,7 @@ class Scripted:
     """In place of a run's study, where the orders are under test: it forecasts what it was told to."""
 
     uses_news = uses_extra = simulated = False
+    news = None
 
     def __init__(self, bars: pd.DataFrame, expected: pd.Series) -> None:
         """`expected` holds the expected return by close, and its first close ends the run's bars."""
@@ -75,3 +76,6 @@ class Scripted:
     def extend(self, bars: pd.DataFrame, news: pd.DataFrame | None, extra: pd.DataFrame | None) -> None:
         new = bars[bars.time >= self.bars.end.iloc[-1]]
         self.bars = pd.concat([self.bars, new.assign(end=new.time + self.step)], ignore_index=True)
+
+    def read_ahead(self, news: pd.DataFrame) -> None:
+        """It has no text models."""

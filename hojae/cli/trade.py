@@ -1,7 +1,7 @@
 """`hojae download`, `hojae trade`, and the commands that look at a loop or stop it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,9 @@ from hojae.cli.execute import Work, WorkMinutes
 from hojae.data.command import AsJson, Zone, new_app, show
 from hojae.feeds.settings import DownloadSettings as Download
 from hojae.trading.live.settings import TradeSettings as Default
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 commands = new_app()
 download = new_app("Fetch bars, funding, news or books as Parquet.\n\nExample: hojae download bars --out bars.parquet")
@@ -98,8 +101,9 @@ def trade(
     run: Annotated[Path, Argument(help="A run from `hojae forecast`; its latest backtest sets the policy.")],
     mode: Annotated[str, Option(help="paper, demo, testnet or live.")] = Default.mode,
     real_money: Annotated[bool, Option("--real-money", help="Live mode starts only with this.")] = False,
-    symbol: Annotated[str | None, Option(help="The market on Bybit; by default the run's, or BTCUSDT.")] = None,
-    capital: Annotated[float | None, Option(help="At the first start; by default the backtest's.")] = None,
+    exchange: Annotated[str | None, Option(help="On paper, whose prices: bybit, binance or upbit.")] = None,
+    symbol: Annotated[str | None, Option(help="The market, such as ETHUSDT or BTC/KRW; by default the run's.")] = None,
+    capital: Annotated[float | None, Option(help="Until the first trade; by default the backtest's.")] = None,
     work: Work = None,
     work_minutes: WorkMinutes = None,
     feed: Feeds = None,
@@ -135,6 +139,7 @@ def trade(
         run,
         mode=mode,
         real_money=real_money,
+        exchange=exchange,
         symbol=symbol,
         capital=capital,
         work=work,
@@ -158,7 +163,7 @@ def trade(
         embedder=embedder,
         plugin=plugin,
     )
-    show(status, as_json)
+    _show_status(status, as_json)
 
 
 @commands.command()
@@ -168,7 +173,7 @@ def status(mode: Mode = None, symbol: Symbol = None, as_json: AsJson = False) ->
     \b
     Example: hojae status --mode live
     """
-    show(hojae.trade_status(mode=mode, symbol=symbol), as_json)
+    _show_status(hojae.trade_status(mode=mode, symbol=symbol), as_json)
 
 
 @commands.command()
@@ -186,15 +191,15 @@ def history(
     Example: hojae history
     Example: hojae history decisions --mode live --out decisions.csv
     """
-    from hojae.data.writers import to_records
-
     table = hojae.trade_history(kind, mode=mode, symbol=symbol, out=out)
     if as_json:
+        from hojae.data.writers import to_records
+
         show({kind: to_records(table)}, as_json)
     elif out or table.empty:
         show({kind: len(table), "out": out}, as_json)
     else:
-        print(table.tail(last).to_string(index=False, na_rep=""))
+        print(_readable(table.tail(last)))
 
 
 @commands.command()
@@ -204,7 +209,7 @@ def flatten(mode: Mode = None, symbol: Symbol = None, as_json: AsJson = False) -
     \b
     Example: hojae flatten --mode live
     """
-    show(hojae.flatten(mode=mode, symbol=symbol), as_json)
+    _show_status(hojae.flatten(mode=mode, symbol=symbol), as_json)
 
 
 @commands.command()
@@ -214,4 +219,22 @@ def resume(mode: Mode = None, symbol: Symbol = None, as_json: AsJson = False) ->
     \b
     Example: hojae resume --mode live
     """
-    show(hojae.resume_trading(mode=mode, symbol=symbol), as_json)
+    _show_status(hojae.resume_trading(mode=mode, symbol=symbol), as_json)
+
+
+def _show_status(status: dict[str, Any], as_json: bool) -> None:
+    """In text, money and prices keep the digits that `show` would round away."""
+    if not as_json:
+        position = "flat"
+        if held := status["position"]:
+            levels = "".join(f", {name} {held[name]:.10g}" for name in ("stop", "target") if held[name])
+            position = f"{held['side']} {held['quantity']:.10g} at {held['price']:.10g}{levels}"
+        money = {name: status[name] and f"{status[name]:,.2f}" for name in ("capital", "equity")}
+        status = status | money | {"position": position}
+    show(status, as_json)
+
+
+def _readable(table: "pd.DataFrame") -> str:
+    times = {name: table[name].dt.strftime("%Y-%m-%d %H:%M:%S") for name in table.select_dtypes("datetimetz").columns}
+    shown = table.assign(**times).rename(columns={name: f"{name} (UTC)" for name in times})
+    return shown.to_string(index=False, na_rep="", float_format="{:.8g}".format)

@@ -1,20 +1,20 @@
 """`hojae trade`, and the commands that look at a loop or stop it."""
 
 from contextlib import closing, suppress
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from hojae.data.errors import check_choice, check_extra
+from hojae.data.errors import check_extra
 from hojae.data.storage import PathLike, as_path
-from hojae.data.writers import write_table
-from hojae.trading.forecast.saved import read_run
-from hojae.trading.live import state
+from hojae.trading.live.folders import find
 from hojae.trading.live.guards import lift
 from hojae.trading.live.journal import Journal
 from hojae.trading.live.settings import TradeSettings
-from hojae.trading.policy.settings import load_plan
+from hojae.trading.live.status import status
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXTRA = "trade", "apprise", "ccxt", "feedparser"
 
 
 def trade(
@@ -32,49 +32,55 @@ def trade(
     `options` are the fields of `TradeSettings`: mode, capital, the guards and so on.
     """
     settings = TradeSettings(**options)
-    check_extra("trade", "apprise", "ccxt", "feedparser")
-    from hojae.trading.live.session import check_tradable, open_loop, with_tested_work
+    check_extra(*_EXTRA)
+    from hojae.trading.forecast.saved import read_run
+    from hojae.trading.live.checks import check_tradable, with_market, with_tested_work
+    from hojae.trading.live.session import open_loop
+    from hojae.trading.policy.settings import load_plan
     from hojae.workflows.forecasting import resume
 
     plan, saved = load_plan(run), read_run(run)
     settings = with_tested_work(settings, saved.manifest["backtest"]["work"])
+    settings = with_market(settings, None if saved.simulated else saved.symbol, plan.market.spot)
     check_tradable(plan, saved.simulated, settings)
-    symbol = settings.symbol or (None if saved.simulated else saved.symbol) or "BTCUSDT"
     study = resume(run, sentiment=sentiment, embedder=embedder, plugin=plugin)
-    with open_loop(study, plan, replace(settings, symbol=symbol)) as loop, suppress(KeyboardInterrupt):
+    with open_loop(study, plan, settings) as loop, suppress(KeyboardInterrupt):
         loop.step() if once else loop.run()
-    return state.status(loop.journal.path.parent)
+    return status(loop.journal.path.parent)
 
 
 def trade_status(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
     """A loop's position, equity, halt and troubles, as it last saw them. Of several, name the mode or symbol."""
-    return state.status(state.find(mode, symbol))
+    return status(find(mode, symbol))
 
 
 def trade_history(
     kind: str = "trades", *, mode: str | None = None, symbol: str | None = None, out: PathLike | None = None
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """A loop's "trades", "decisions", "worked", "fills" or "events", oldest first; also written to `out`."""
-    check_choice("the kind", kind, state.HISTORIES)
-    table = state.history(state.find(mode, symbol), kind)
+    from hojae.trading.live.history import history
+
+    table = history(find(mode, symbol), kind)
     if out:
+        from hojae.data.writers import write_table
+
         write_table(table, as_path(out))
     return table
 
 
 def flatten(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
     """Close a loop's own position at market and stop it, running or not, until `resume_trading`."""
-    folder = state.find(mode, symbol)
-    check_extra("trade", "apprise", "ccxt", "feedparser")
+    folder = find(mode, symbol)
+    check_extra(*_EXTRA)
     from hojae.trading.live import session
 
     session.flatten(folder)
-    return state.status(folder)
+    return status(folder)
 
 
 def resume_trading(*, mode: str | None = None, symbol: str | None = None) -> dict[str, Any]:
     """Lift a halt or a `flatten`, and count losses afresh. A loop that has stopped must be started again."""
-    folder = state.find(mode, symbol)
+    folder = find(mode, symbol)
     with closing(Journal(folder)) as journal:
         lift(journal)
-    return state.status(folder)
+    return status(folder)

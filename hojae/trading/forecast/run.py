@@ -128,6 +128,10 @@ class Study:
         return self.history.bars
 
     @property
+    def news(self) -> pd.DataFrame | None:
+        return self.history.news
+
+    @property
     def fitted_at(self) -> pd.Timestamp:
         """The moment as of which the bundle in use was fitted."""
         return self.bundles[-1].fitted_at
@@ -141,6 +145,10 @@ class Study:
 
     def make(self, model: str) -> Maker:
         return self.plugin.new_model if model == OWN else partial(built_in, model, self.settings.seed)
+
+    def read_ahead(self, news: pd.DataFrame) -> None:
+        """Put these items into the text models' cache, where `extend` will find them."""
+        self._read(news)
 
     def folds(self, start: int = 0) -> list[Fold]:
         return schedule(self.bars.end, self.first, self.settings.refit_days, start)

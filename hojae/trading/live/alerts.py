@@ -2,6 +2,7 @@
 
 import logging
 import os
+from typing import Any
 
 from hojae.data.errors import InputError
 from hojae.data.terminal import say
@@ -11,26 +12,27 @@ from hojae.trading.live.journal import Journal
 VARIABLE = "HOJAE_ALERTS"  # apprise URLs hold tokens, so they come from the environment as keys do
 _PASSING = ("exchange", "reply", "bars", "news")  # troubles that are worth an alert only if they last
 _PATIENCE = 2 * MINUTE
-_AT_ONCE = 15  # lines that fit a Telegram message
+_AT_ONCE, _LONGEST_LINE = 15, 500  # lines in an alert, and characters in a line
 
 
 class Alerts:
     def __init__(self, journal: Journal, clock: Clock, title: str) -> None:
         self._journal, self._clock, self._title = journal, clock, title
         self._next_try = 0
-        self._services = None
+        self._services: list[Any] = []
         if urls := os.environ.get(VARIABLE, "").split():
             import apprise
 
             logging.getLogger("apprise").propagate = False  # it logs URLs
-            self._services = apprise.Apprise()
             for place, url in enumerate(urls, 1):
-                if not self._services.add(url):
+                if not (service := apprise.Apprise(url)):
                     raise InputError(f"URL {place} in {VARIABLE} is none that apprise knows, as tgram://TOKEN/CHAT is")
+                service[0].overflow_mode = apprise.OverflowMode.SPLIT  # or a long alert is refused for good
+                self._services.append(service)
 
     def tell(self, text: str, alert: bool = True) -> None:
         now = self._clock.now()
-        self._journal.add_event(now, text, alert and self._services is not None)
+        self._journal.add_event(now, text, alert and bool(self._services))
         say(f"{stamp(now)}  {text}")
 
     def track(self, troubles: dict[str, str]) -> None:
@@ -48,16 +50,22 @@ class Alerts:
             self._journal.set("troubles", after)
 
     def send(self) -> None:
-        if self._services is None or self._clock.now() < self._next_try:
+        if not self._services or self._clock.now() < self._next_try:
             return
         while events := self._journal.unsent()[:_AT_ONCE]:
-            body = "\n".join(f"{stamp(time)}  {text}" for _, time, text in events)
+            body = "\n".join(f"{stamp(time)}  {text[:_LONGEST_LINE]}" for _, time, text in events)
             if not self.send_now(body):
-                say("An alert was not delivered, and will be sent again")
+                say("The alert will be sent again in ten minutes")
                 self._next_try = self._clock.now() + 10 * MINUTE
                 return
             self._journal.mark_sent(events[-1][0])
 
     def send_now(self, text: str) -> bool:
-        """Past the journal, which may be what has failed."""
-        return self._services is None or bool(self._services.notify(title=self._title, body=text, body_format="text"))
+        """Past the journal, which may be what has failed. One service is enough, so a dead one holds up no other."""
+        delivered = False
+        for place, service in enumerate(self._services, 1):
+            if service.notify(title=self._title, body=text, body_format="text"):
+                delivered = True
+            else:
+                say(f"URL {place} in {VARIABLE} did not take an alert")
+        return delivered

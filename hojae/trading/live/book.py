@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
-from hojae.trading.live.venue import FUNDING, ZERO, Fill, Order, sign
-from hojae.trading.policy.orders import Position
+from hojae.trading.live.venue import FUNDING, SIDES, ZERO, Fill, Order, sign
+
+if TYPE_CHECKING:
+    from hojae.trading.policy.orders import Position
 
 
 @dataclass
@@ -24,9 +27,20 @@ class Trade:
     def side(self) -> int:
         return sign(self.entry.quantity)
 
-    def position(self, bars: int = 0) -> Position:
+    @property
+    def direction(self) -> str:
+        return SIDES[self.side]
+
+    @property
+    def price(self) -> Decimal:
+        """The mean of the entry's fills."""
+        return self.entry_value / self.quantity
+
+    def position(self, bars: int = 0) -> "Position":
         """As the policy sees it, after so many closes."""
-        numbers = self.left, self.entry_value / self.quantity, self.entry.stop, self.entry.target
+        from hojae.trading.policy.orders import Position  # which loads numba, and `hojae status` need not
+
+        numbers = self.left, self.price, self.entry.stop, self.entry.target
         return Position._make([self.side, *map(float, numbers), bars])
 
     def profit(self, price: Decimal = ZERO) -> Decimal:

@@ -8,18 +8,19 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import count
 
-from hojae.feeds.clock import DAY, SECOND, Clock, UnavailableError
+from hojae.feeds.clock import DAY, HOUR, SECOND, Clock, UnavailableError
 from hojae.feeds.exchange import NotTakenError, RefusedError
 from hojae.trading.live.alerts import Alerts
 from hojae.trading.live.book import Trade
 from hojae.trading.live.bybit import DUPLICATE_ID
 from hojae.trading.live.journal import FINISHED, LOST, PENDING, REFUSED, Journal
-from hojae.trading.live.venue import ZERO, Holding, Order, Rules, Venue, plain, sign
+from hojae.trading.live.venue import ZERO, Holding, Order, Rules, Venue, levels_in_words, plain, sign
 
 # A signed request expires after 5 s, so an order that no list shows after this long is not on its way.
 _GIVEN_UP_AFTER = 30 * SECOND
 _LOOKS = 10  # for an order's outcome; with their pauses they outlast that time
 _TRIES = 3
+_READ_BACK_AFTER = (0, 0.2, 1, 3)  # seconds, at each try to set a level; the position can be listed a moment behind
 _MOST_EXITS = 10  # in a row, when each fills only in part
 
 
@@ -28,6 +29,7 @@ class Broker:
         self.venue, self.rules, self._symbol = venue, rules, symbol
         self._journal, self._alerts, self._clock = journal, alerts, clock
         self.holding = Holding(ZERO, ZERO, ZERO, ZERO)
+        self._difference = ZERO  # between the exchange's position and the loop's own, as last seen
 
     @property
     def held(self) -> Trade | None:
@@ -37,10 +39,10 @@ class Broker:
         """Bring the journal up to the exchange's ledger, and the exchange's stop up to the journal."""
         try:
             self._settle()
+            self._read_fills()
         except UnavailableError:
-            self._protect_unsettled()
+            self._protect_without_ledger()
             raise
-        self._read_fills()
         self._look()
         self._protect()
 
@@ -53,6 +55,13 @@ class Broker:
             f"the account holds {plain(theirs)} {self._symbol}, but the loop's own position is {plain(ours)}; "
             "the difference is left alone, and nothing is opened while it lasts"
         )
+
+    def troubles(self) -> dict[str, str]:
+        """By kind, as of the last look."""
+        troubles = {"position": mismatch} if (mismatch := self.mismatch()) else {}
+        if self.held and any(levels := self._lacking(self.held.entry)):
+            troubles["levels"] = f"the exchange has not taken the position's {levels_in_words(*levels)}"
+        return troubles
 
     def has_entered(self, bar: int) -> bool:
         has_gone = self._has_gone(order_id := self._id(bar, "open"))
@@ -98,9 +107,10 @@ class Broker:
         return bool(self._journal.fills(order_id)) if state == LOST else state is not None
 
     def _place(self, order: Order) -> None:
-        tried_before = self._journal.state(order.id) is not None
+        tried_before, answer = self._journal.state(order.id) is not None, "it was acknowledged"
 
         def send() -> None:
+            nonlocal answer
             self._journal.intend(order, self._clock.now())
             try:
                 self.venue.send(order)
@@ -113,13 +123,14 @@ class Broker:
                 self._journal.mark(order.id, LOST if tried_before else REFUSED)
                 raise
             except UnavailableError as error:
-                self._alerts.tell(f"No answer to the order {order.id} ({error}); looking it up", alert=False)
+                answer = str(error)
+                self._alerts.tell(f"The order {order.id} is in doubt ({error}); looking it up", alert=False)
 
         self._clock.retry(send, _TRIES)
         self._settle()
         self._look()
         if not self._has_gone(order.id):
-            raise UnavailableError(f"the order {order.id} never reached the exchange")
+            raise UnavailableError(f"the exchange does not list the order {order.id} ({answer})")
 
     def _settle(self) -> None:
         for order, sent in self._journal.pending():
@@ -146,47 +157,61 @@ class Broker:
         return LOST if overdue else PENDING
 
     def _read_fills(self) -> None:
-        """A day's overlap catches the fills that are listed late."""
+        """Fills can be listed late, so each read goes an hour back, and once an hour a day."""
         now, started = self._clock.now(), self._journal.get("started")
         read = self._journal.get("read_until", started)
-        self._journal.add_fills(self.venue.fills(max(started, read - DAY)))
-        if now - read > DAY // 24:
+        is_thorough = now - read > HOUR
+        self._journal.add_fills(self.venue.fills(max(started, read - (DAY if is_thorough else HOUR))))
+        if is_thorough:
             self._journal.set("read_until", now)
 
     def _look(self) -> None:
-        """Read the position. It and the fills are listed apart, so either may be a moment behind."""
+        """Read the position. It and the fills are listed apart, so a new difference is given a moment to pass."""
         self.holding = self.venue.holding()
         for pause in (0.1, 0.5, 2):
-            if not self.mismatch():
-                return
+            if self.holding.quantity - self._journal.book.quantity in (ZERO, self._difference):
+                break
             self._clock.sleep(pause)
             self._read_fills()
             self.holding = self.venue.holding()
+        self._difference = self.holding.quantity - self._journal.book.quantity
 
     def _protect(self) -> None:
-        """Set the levels until they are read back. A position that cannot have its stop is closed."""
-        for _ in range(_TRIES):
+        """Set the levels until they are read back. A position that is past one, or is left with no stop, is closed."""
+        for pause in _READ_BACK_AFTER:
             if not (held := self.held) or not any(levels := self._lacking(held.entry)):
                 return
-            if not self.holding.stop:
+            if not (self.holding.stop or pause):
                 self._alerts.tell(f"The position has no stop; setting it at {plain(held.entry.stop)}")
-            try:
-                self.venue.set_levels(*levels)
-            except RefusedError as error:  # mostly because the price has passed a level
-                self._alerts.tell(f"A level was refused ({error})", alert=False)
-                self._look()
-                break
+            passed = self._set_levels(held.side, *levels)
+            self._clock.sleep(pause)
             self._look()
-        if (held := self.held) and any(levels := self._lacking(held.entry)):
-            self.close("stop" if levels[0] else "target")
+            if passed:
+                self.close(passed)
+                return
+        if self.held and self._lacking(self.held.entry)[0] and not self.holding.stop:
+            self.close("stop")
 
-    def _protect_unsettled(self) -> None:
-        """An entry whose fills are not listed yet must not go without its stop meanwhile."""
-        for order, _ in self._journal.pending():
+    def _set_levels(self, side: int, stop: Decimal, target: Decimal) -> str | None:
+        """One at a time, so that a bad target cannot cost the stop. Returns a level that the price has passed."""
+        for name, level, direction in (("stop", stop, -side), ("target", target, side)):
+            try:
+                if level:
+                    self.venue.set_levels(**{name: level})
+            except (RefusedError, UnavailableError) as error:
+                self._alerts.tell(f"The {name} was not set ({error})", alert=False)
+                if direction * (self.venue.quote() - level) >= 0:
+                    return name
+        return None
+
+    def _protect_without_ledger(self) -> None:
+        """While orders or fills cannot be read, a position that may be all the loop's own must still have its stop."""
+        entries = [order for order, _ in self._journal.pending() if order.reason == "entry"]
+        ours = abs(self._journal.book.quantity) + sum(abs(order.quantity) for order in entries)
+        if entry := self.held.entry if self.held else next(iter(entries), None):
             self.holding = self.venue.holding()
-            ours = abs(order.quantity) + abs(self._journal.book.quantity)  # with the slices before it
-            if abs(self.holding.quantity) <= ours and (stop := self._lacking(order)[0]):
-                self.venue.set_levels(stop, ZERO)
+            if abs(self.holding.quantity) <= ours and (stop := self._lacking(entry)[0]):
+                self.venue.set_levels(stop)
 
     def _lacking(self, entry: Order) -> tuple[Decimal, Decimal]:
         """The stop and the target that have to be set, or zeros. A tighter stop and a moved target are left."""

@@ -10,11 +10,11 @@ from typing import Any
 
 from hojae.data.errors import InputError
 from hojae.feeds.clock import DAY, UnavailableError
-from hojae.feeds.exchange import Exchange, RefusedError
-from hojae.trading.live.venue import FUNDING, ZERO, Fill, Holding, Order, Rules, exact, plain
+from hojae.feeds.exchange import NOT_MODIFIED, Exchange, RefusedError
+from hojae.trading.live.venue import FUNDING, ZERO, Fill, Holding, Order, exact, plain
 
 DUPLICATE_ID = 110072
-_UNCHANGED = (34040, 110043)  # the levels, or the leverage, are already so
+_UNCHANGED = (NOT_MODIFIED, 110043)  # the levels, or the leverage, are already so
 _UNDER_WAY = ("Created", "New", "PartiallyFilled")
 _KINDS = {
     "Funding": FUNDING,
@@ -36,21 +36,6 @@ def read_keys(mode: str) -> tuple[str, str]:
     return keys
 
 
-def last_price(exchange: Exchange) -> Decimal:
-    query = {"category": "spot" if exchange.market["spot"] else "linear", "symbol": exchange.market["id"]}
-    tickers = exchange.ask(exchange.client.publicGetV5MarketTickers, query)["result"]["list"]
-    if not tickers or not exact(tickers[0]["lastPrice"]):
-        raise UnavailableError("bybit quotes no price")
-    return exact(tickers[0]["lastPrice"])
-
-
-def rules_of(exchange: Exchange) -> Rules:
-    sizes, precision = exchange.market["info"]["lotSizeFilter"], exchange.market["precision"]
-    most = sizes.get("maxMktOrderQty") or sizes.get("maxOrderQty") or "Infinity"
-    value = sizes.get("minNotionalValue") or sizes.get("minOrderAmt")
-    return Rules(*map(exact, (precision["amount"], precision["price"], sizes.get("minOrderQty"), most, value)))
-
-
 class Bybit:
     def __init__(self, exchange: Exchange, leverage: float) -> None:
         self._exchange, self._client = exchange, exchange.client
@@ -65,7 +50,7 @@ class Bybit:
         return str(about["userID"])
 
     def quote(self) -> Decimal:
-        return last_price(self._exchange)
+        return exact(self._exchange.last_price())
 
     def balance(self) -> Decimal:
         coin = self._exchange.market["settle"]
@@ -111,6 +96,11 @@ class Bybit:
             if row["stopOrderType"] not in ("StopLoss", "TakeProfit")
         ]
 
+    def prepare(self) -> None:
+        if self._leverage not in (ZERO, self._wanted_leverage):  # portfolio margin has none
+            leverage = plain(self._wanted_leverage)
+            self._change("privatePostV5PositionSetLeverage", buyLeverage=leverage, sellLeverage=leverage)
+
     def send(self, order: Order) -> None:
         request = {
             "side": "Buy" if order.quantity > 0 else "Sell",
@@ -123,9 +113,6 @@ class Bybit:
             request["reduceOnly"] = True
         else:
             request |= _levels(order.stop, order.target)
-            if self._leverage not in (ZERO, self._wanted_leverage):  # portfolio margin has none
-                leverage = plain(self._wanted_leverage)
-                self._change("privatePostV5PositionSetLeverage", buyLeverage=leverage, sellLeverage=leverage)
         self._exchange.send(self._client.privatePostV5OrderCreate, self._market | request)
 
     def filled(self, order: Order) -> Decimal | None:
@@ -137,7 +124,7 @@ class Bybit:
                 return exact(row["cumExecQty"])
         return None
 
-    def set_levels(self, stop: Decimal, target: Decimal) -> None:
+    def set_levels(self, stop: Decimal = ZERO, target: Decimal = ZERO) -> None:
         self._change("privatePostV5PositionTradingStop", positionIdx=0, **_levels(stop, target))
 
     def _change(self, method: str, **request: Any) -> None:

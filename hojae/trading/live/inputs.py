@@ -1,5 +1,7 @@
 """Keeping a run's study supplied with bars and news, and knowing when they are not good enough to trade on."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -12,7 +14,9 @@ from hojae.feeds.exchange import Exchange
 from hojae.feeds.market import Series
 from hojae.feeds.news import Recorder, name_of
 from hojae.feeds.store import to_moment
+from hojae.trading.bars import spelled
 from hojae.trading.features.extra import read_extra
+from hojae.trading.live.checks import check_market, compare_news
 from hojae.trading.live.settings import TradeSettings
 
 _NEWS_HISTORY = 30 * DAY  # the most that is fetched at a first start
@@ -26,6 +30,8 @@ class Forecaster(Protocol):
     def bars(self) -> pd.DataFrame: ...
     @property
     def forecasts(self) -> pd.DataFrame: ...
+    @property
+    def news(self) -> pd.DataFrame | None: ...
     @property
     def period(self) -> pd.Timedelta: ...
     @property
@@ -41,54 +47,45 @@ class Forecaster(Protocol):
 
     def extend(self, bars: pd.DataFrame, news: pd.DataFrame | None, extra: pd.DataFrame | None) -> object: ...
 
+    def read_ahead(self, news: pd.DataFrame) -> object: ...
+
 
 class Inputs:
-    def __init__(self, study: Forecaster, exchange: Exchange, folder: Path, settings: TradeSettings) -> None:
-        self.study, self._exchange, self._clock, self._settings = study, exchange, exchange.clock, settings
-        self.period = milliseconds(study.period)
-        self._step = period_name(exchange, study.step)
-        self._series = Series(folder / f"bars-{self._step}.parquet", exchange, self._step)
-        now = self._clock.now()
-        self._start = max(self._known_until(), (now - _SIMULATED_HISTORY) // DAY * DAY if study.simulated else 0)
-        self._recorder = Recorder(
-            folder / "news.parquet", self._clock, tries=2, poll=settings.poll, url=settings.coinness_url, tz=settings.tz
-        )
+    """Each poll returns its troubles by kind."""
+
+    def __init__(
+        self, study: Forecaster, exchange: Exchange, folder: Path, settings: TradeSettings, tell: Callable[[str], None]
+    ) -> None:
+        self.study, self._clock, self._settings, self._tell = study, exchange.clock, settings, tell
+        self.period, step = round(study.period.total_seconds() * SECOND), period_name(exchange, study.step)
         self._feeds = settings.feeds if study.uses_news else ()
-        # Back to the run's end, and far enough to tell a quiet feed from a dead one.
-        self._news_start = max(min(self._start - HOUR, now - round(settings.max_silence * HOUR)), now - _NEWS_HISTORY)
         if study.uses_news and not self._feeds:
             raise InputError("the run uses news; name a feed with --feed")
         if study.uses_extra != bool(settings.extra):
             raise InputError("--extra is needed by a run that was made with it, and by no other; keep its files fresh")
         self._read_extra()  # a bad file is refused now, not at the first close
-        # What has been fetched and not yet given to the study: at a start, all that is stored.
-        self._bars, self._news = (
-            [store.rows] if len(store) else [] for store in (self._series.store, self._recorder.store)
+        if not study.simulated and (warning := check_market(study.bars, exchange, step)):
+            tell(warning)
+
+        self._series = Series(folder / f"{exchange.name}-{exchange.market['type']}-{step}.parquet", exchange, step)
+        self._recorder = Recorder(
+            folder / "news.parquet", self._clock, tries=2, poll=settings.poll, url=settings.coinness_url, tz=settings.tz
         )
+        now, self._silence = self._clock.now(), round(settings.max_silence * HOUR)
+        self._start = max(self._known_until(), (now - _SIMULATED_HISTORY) // DAY * DAY if study.simulated else 0)
+        # Back to the run's end, and far enough to tell a quiet feed from a dead one.
+        self._news_start = max(min(self._start - HOUR, now - self._silence), now - _NEWS_HISTORY)
+        # What has been fetched and not yet given to the study: at a start, all that is stored.
+        self._bars = [self._series.store.rows] if len(self._series.store) else []
+        self._news = [self._recorder.store.rows] if self._feeds and len(self._recorder.store) else []
+        self._unread: list[pd.DataFrame] = []  # of that news, what the text models have not seen
+        self._run_news = None if study.simulated else study.news  # until it has been compared with the feeds'
+        self._saved = 0  # the hour
+        self._tell_of_catching_up(now)
 
-    def check_market(self) -> str | None:
-        """Refuse a run made on another asset. Return a warning for one made on another exchange or contract."""
-        if self.study.simulated:
-            return None
-        ours = self.study.bars.tail(10)
-        pages = [rows for rows, _ in self._exchange.bars(self._step, to_moment(ours.time.iloc[0]), self._known_until())]
-        if not pages or (theirs := pd.concat(pages)).empty:
-            return None
-        name, close = self._exchange.market["symbol"], theirs.close.iloc[-1]
-        if abs(close / ours.close.iloc[-1] - 1) > 0.05:
-            raise InputError(
-                f"the run's last close is {ours.close.iloc[-1]:g}, but {name} then closed at {close:g}; "
-                "name the run's market with --symbol"
-            )
-        if abs(theirs.volume.sum() - ours.volume.sum()) > 0.05 * ours.volume.sum():
-            return f"The run's volumes are not those of {name} on Bybit; make it from `hojae download bars` instead"
-        return None
-
-    def fetch_bars(self) -> dict[str, str]:
-        """Like the other polls, this returns its troubles by kind."""
+    def fetch_bars(self, bar: int) -> dict[str, str]:
         try:
-            for rows in self._series.fetch(self._start, self._clock.now()):
-                self._bars += [rows] * bool(len(rows))
+            self._bars.extend(rows for rows in self._series.fetch(self._start, bar) if len(rows))
         except (UnavailableError, InputError) as error:
             return {"bars": f"bars cannot be fetched: {error}"}
         return {}
@@ -99,39 +96,59 @@ class Inputs:
             try:
                 for rows in self._recorder.fetch(feed, self._news_start):
                     self._news.append(rows)
+                    self._unread.append(rows)
             except (UnavailableError, InputError) as error:
                 troubles["news"] = f"the feed {name_of(feed)} is down: {error}"
+        if self._run_news is not None and len(self._recorder.store) and not troubles:
+            if warning := compare_news(self._run_news.known_at, self._recorder.store.rows.time):
+                self._tell(warning)
+            self._run_news = None
         return troubles
 
     def forecast(self, bar: int) -> dict[str, str]:
         """Carry the study forward. With no troubles, its last forecast is for the close at `bar`."""
         if self._bars and self._known_until() < bar:
             try:
-                self.study.extend(pd.concat(self._bars, ignore_index=True), self._new_news(), self._read_extra())
+                self.study.extend(pd.concat(self._bars, ignore_index=True), _as_news(self._news), self._read_extra())
             except Exception as error:  # a user's own code runs in there, and the position must stay watched
                 return {"model": f"no forecast can be made: {type(error).__name__}: {error}"}
-            self._bars, self._news = [], []
+            self._bars, self._news, self._unread = [], [], []
 
-        troubles, now, store = {}, self._clock.now(), self._recorder.store
+        troubles, now = {}, self._clock.now()
         if (known := self._known_until()) != bar:
             troubles["bars"] = f"bars are stale: the last one closed at {stamp(known)}"
-        heard = to_moment(store.rows.time.iloc[-1]) if len(store) else self._news_start
-        if self._feeds and now - heard >= round(self._settings.max_silence * HOUR):
+        if self._feeds and now - (self._recorder.store.latest or self._news_start) >= self._silence:
             troubles["silence"] = f"the feeds seem dead: no news for {self._settings.max_silence:g} hours"
         if (age := (now - to_moment(self.study.fitted_at)) / DAY) > self._settings.max_model_age:
             troubles["model"] = f"the model is stale, at {age:.0f} days; make the run with fewer --refit-days"
         return troubles
 
+    def read_ahead(self) -> None:
+        """Have the text models read news as it comes, so that no order waits for them."""
+        news, self._unread = _as_news(self._unread), []
+        if news is not None:
+            with suppress(Exception):  # it will fail again at the close, and be told then
+                self.study.read_ahead(news)
+
+    def save_hourly(self) -> None:
+        """A save writes each file whole, which after a year is too much for every step."""
+        if self._saved != (hour := self._clock.now() // HOUR):
+            self.save()
+            self._saved = hour
+
     def save(self) -> None:
         self._series.store.save()
         self._recorder.store.save()
 
-    def _new_news(self) -> pd.DataFrame | None:
-        """Not through `read_news`, which would take a lone item stamped at midnight for a bare date."""
-        if not self._news:
-            return None
-        news = pd.concat(self._news, ignore_index=True)
-        return news.assign(known_at=news.known_at.fillna(news.time + NEWS_LAG))
+    def _tell_of_catching_up(self, now: int) -> None:
+        if now - (since := max(self._start, self._series.store.latest or 0)) < DAY + self.period:
+            return
+        self._tell(f"Catching up from {stamp(since)}" + (", which can take minutes with news" if self._feeds else ""))
+        if self._feeds and since < self._news_start:
+            self._tell(
+                f"News is fetched from {stamp(self._news_start)} on, so the model takes the closes before that to "
+                "have had no feed. For a whole record, make a run that ends today from `hojae download`"
+            )
 
     def _read_extra(self) -> pd.DataFrame | None:
         return read_extra(self._settings.extra, self._settings.tz) if self._settings.extra else None
@@ -140,12 +157,18 @@ class Inputs:
         return to_moment(self.study.bars.end.iloc[-1])
 
 
-def milliseconds(span: pd.Timedelta) -> int:
-    return round(span.total_seconds() * SECOND)
-
-
 def period_name(exchange: Exchange, step: pd.Timedelta) -> str:
     for name in exchange.client.timeframes:
         if exchange.client.parse_timeframe(name) == step.total_seconds():
             return name
-    raise InputError(f"Bybit has no bars of {step}, as the run's are; make it from `hojae download bars`")
+    raise InputError(
+        f"{exchange.name} has no bars of {spelled(step)}, as the run's are; make it from `hojae download bars`"
+    )
+
+
+def _as_news(pages: list[pd.DataFrame]) -> pd.DataFrame | None:
+    """Not through `read_news`, which would take a lone item stamped at midnight for a bare date."""
+    if not pages:
+        return None
+    news = pd.concat(pages, ignore_index=True)
+    return news.assign(known_at=news.known_at.fillna(news.time + NEWS_LAG))

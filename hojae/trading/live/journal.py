@@ -1,4 +1,4 @@
-"""The loop's memory, in SQLite. Every change is one statement, on disk before the call returns."""
+"""The loop's memory, in SQLite. Every change is one transaction, on disk before the call returns."""
 
 import json
 import sqlite3
@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 from hojae.data.errors import InputError
 from hojae.data.storage import FORMAT
 from hojae.trading.live.book import Book
-from hojae.trading.live.venue import Fill, Order, plain
+from hojae.trading.live.venue import Fill, Order, levels_in_words, plain
 
 JOURNAL = "journal.sqlite"
 
 # An order is pending until the exchange shows it finished, refuses it, or is sure not to have it.
 PENDING, FINISHED, REFUSED, LOST = "pending", "finished", "refused", "lost"
 
+# An id that was refused as a duplicate is another process's, and so are its fills.
+_OWN_ORDERS = f"SELECT * FROM orders WHERE state != '{REFUSED}'"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
@@ -62,16 +64,15 @@ class Worked(NamedTuple):
         action = (
             f"{'buying' if self.quantity > 0 else 'selling'} {plain(abs(self.quantity))} over {self.minutes} minutes"
         )
-        levels = [f"{name} {plain(level)}" for name, level in (("stop", self.stop), ("target", self.target)) if level]
-        return ", ".join([f"{action} ({self.reason})", *levels])
+        return ", ".join(filter(None, [f"{action} ({self.reason})", levels_in_words(self.stop, self.target)]))
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / JOURNAL
-        self.database = sqlite3.connect(self.path, timeout=30, isolation_level=None)
         try:
+            self.database = sqlite3.connect(self.path, timeout=30, isolation_level=None)
             [(version,)] = self._run("PRAGMA user_version")
             if version > FORMAT:
                 raise InputError(f"{self.path} has format {version}, from a later hojae; upgrade to open it")
@@ -79,10 +80,12 @@ class Journal:
             if not version:
                 self._run("PRAGMA journal_mode = WAL")
                 self.database.executescript(_SCHEMA)
+        except sqlite3.OperationalError as error:
+            raise InputError(f"{self.path} cannot be opened ({error}); run this as the user who trades") from None
         except sqlite3.DatabaseError as error:
             raise InputError(f"{self.path} cannot be read ({error}); restore it, or move it away once flat") from None
         self._book: Book | None = None
-        self._last: Fill | None = None
+        self.last_fill: Fill | None = None  # of those in the book
 
     def close(self) -> None:
         self.database.close()
@@ -133,26 +136,34 @@ class Journal:
         held.entry = held.entry._replace(stop=stop)
 
     def add_fills(self, fills: Iterable[Fill]) -> None:
-        for fill in sorted(fills):
-            if self._run("SELECT 1 FROM fills WHERE id = ?", fill.id):
-                continue
-            self._run("INSERT INTO fills VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *_cells(fill))
-            if self._last and fill < self._last:  # it was reported late, so the book is made anew
-                self._book = None
-            if self._book:
-                self._enter(self._book, fill)
+        unknown = {fill.id: fill for fill in fills if not self._run("SELECT 1 FROM fills WHERE id = ?", fill.id)}
+        if not (new := sorted(unknown.values())):
+            return
+        with self.database:
+            self._run("BEGIN IMMEDIATE")
+            self.database.executemany("INSERT INTO fills VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_cells, new))
+        if self.last_fill and new[0] < self.last_fill:  # it was listed late, so the book is made anew
+            self._book = None
+        if self._book:
+            for fill in new:
+                rows = self._run(f"{_OWN_ORDERS} AND id = ?", fill.order_id)
+                self._book.enter(fill, _order(rows[0]) if rows else None)
+            self.last_fill = new[-1]
 
     def fills(self, order_id: str | None = None) -> list[Fill]:
-        where = ("WHERE order_id = ?", order_id) if order_id else ("",)
-        rows = self._run(f"SELECT * FROM fills {where[0]}", *where[1:])
+        """All, or one order's, oldest first."""
+        query = "SELECT * FROM fills"
+        rows = self._run(f"{query} WHERE order_id = ?", order_id) if order_id else self._run(query)
         return sorted(Fill._make([*row[:5], *map(Decimal, row[5:])]) for row in rows)
 
     @property
     def book(self) -> Book:
         if self._book is None:
-            self._book = Book()
-            for fill in self.fills():
-                self._enter(self._book, fill)
+            self._book, fills = Book(), self.fills()
+            orders = {row[0]: _order(row) for row in self._run(_OWN_ORDERS)}
+            for fill in fills:
+                self._book.enter(fill, orders.get(fill.order_id))
+            self.last_fill = fills[-1] if fills else None
         return self._book
 
     def add_event(self, time: int, text: str, alert: bool) -> None:
@@ -166,12 +177,6 @@ class Journal:
 
     def mark_sent(self, last: int) -> None:
         self._run("UPDATE events SET unsent = 0 WHERE unsent = 1 AND rowid <= ?", last)
-
-    def _enter(self, book: Book, fill: Fill) -> None:
-        # An id that was refused as a duplicate is another process's, and so are its fills.
-        rows = self._run("SELECT * FROM orders WHERE id = ? AND state != ?", fill.order_id, REFUSED)
-        book.enter(fill, _order(rows[0]) if rows else None)
-        self._last = fill
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
         return self.database.execute(statement, values).fetchall()

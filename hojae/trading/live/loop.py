@@ -12,7 +12,7 @@ from hojae.trading.live.guards import DONE, FLATTENED, Guards, halt
 from hojae.trading.live.inputs import Inputs
 from hojae.trading.live.journal import Decision, Journal
 from hojae.trading.live.settings import TradeSettings
-from hojae.trading.live.venue import exact, plain
+from hojae.trading.live.venue import SIDES, exact, levels_in_words, plain, sign
 from hojae.trading.live.worker import Worker
 from hojae.trading.policy.advice import Outlook
 from hojae.trading.policy.orders import REASONS, STAY, Advice, enter, review, terms_of
@@ -20,7 +20,6 @@ from hojae.trading.policy.settings import Plan
 
 _RETRY = 5  # seconds
 _BROKEN_OFF = {"exchange", "reply"}  # the troubles that end a step early
-_SIDES = {1: "long", -1: "short"}
 
 
 @dataclass
@@ -42,7 +41,8 @@ class Loop:
 
     def run(self) -> None:
         """Trade until `hojae flatten` is run and the position is closed."""
-        self.alerts.tell("Started")
+        next_close = self.exchange.finished(self.inputs.period) + self.inputs.period
+        self.alerts.tell(f"Started; the next close is at {stamp(next_close)}")
         try:
             while True:
                 flattened = self.journal.get(FLATTENED)
@@ -64,12 +64,12 @@ class Loop:
             self._step()
         except (UnavailableError, InputError) as error:
             self._break_off("exchange", str(error))
-        except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
             self._break_off("reply", f"a step failed, perhaps on a reply that has changed: {error!r}")
-        self._tell_of_closed_trades()
+        _tell_of_closed_trades(self.journal, self.alerts)
         self.alerts.track(self.troubles)
-        self.inputs.save()
         self.alerts.send()
+        self.inputs.save_hourly()
 
     def pause(self) -> float:
         """Seconds until the next step is due."""
@@ -80,18 +80,19 @@ class Loop:
         return max(0, min(self.settings.poll, until_close / SECOND, until_slice))
 
     def _is_done(self) -> bool:
-        """Whether the latest close's decision has been carried out."""
-        return any(decision.bar == self._bar and decision.outcome for decision in self.journal.decisions(1))
+        """Whether the latest close's decision has been carried out, or a later one's by a run of a shorter period."""
+        return any(
+            decision.bar > self._bar or (decision.bar == self._bar and decision.outcome)
+            for decision in self.journal.decisions(1)
+        )
 
     def _step(self) -> None:
         self.exchange.sync()
         self._bar = self.exchange.finished(self.inputs.period)
-        unfit = self.inputs.fetch_bars()
+        unfit = self.inputs.fetch_bars(self._bar)  # first, so that paper's stops have seen every bar that is decided on
         self.broker.reconcile()
         self._guard()
         self.worker.advance(self._bar)
-        if others := self.broker.venue.other_orders():
-            self.troubles["orders"] = f"orders that the loop did not make are left alone: {', '.join(others[:5])}"
 
         # News is fetched after the close, and without it the study waits: a forecast is never made twice.
         unfit |= self.inputs.fetch_news()
@@ -104,17 +105,25 @@ class Loop:
             self._close_if_unattended()
         elif not self._is_done():
             self._trade(started)
+            self._guard()  # which counts the orders' costs
+
+        self.inputs.read_ahead()
+        self.troubles |= self.broker.troubles()
+        if others := self.broker.venue.other_orders():
+            self.troubles["orders"] = f"orders that the loop did not make are left alone: {', '.join(others[:5])}"
         self._report_daily()
 
     def _trade(self, started: float) -> None:
         decision = self._decide()
         outcome = self._carry_out(Advice(**decision.advice))
-        self.journal.record(decision._replace(outcome=outcome, seconds=time.perf_counter() - started))
-        self._tell_of_closed_trades()
+        seconds = time.perf_counter() - started
+        _tell_of_closed_trades(self.journal, self.alerts)
         expected = f"{decision.forecast['expected_return']:+.2%} expected"
         if (least := self.plan.policy.min_edge) is not None and decision.forecast["edge"] <= least:
             expected += ", but the record shows no edge"
         self.alerts.tell(f"The close of {stamp(self._bar)}, {expected}: {outcome}", outcome not in ("flat", "hold"))
+        # Last, so that a kill repeats an alert and never loses one.
+        self.journal.record(decision._replace(outcome=outcome, seconds=seconds))
 
     def _break_off(self, kind: str, text: str) -> None:
         """The other troubles went unchecked, so they stand."""
@@ -129,17 +138,18 @@ class Loop:
     def _report_daily(self) -> None:
         """A dead process sends no alert, so a living one says that it lives."""
         if self.journal.get("reported", 0) != (today := self._clock.now() // DAY):
-            held, equity = self.broker.held, self._guards.equity(self.broker.holding.price)
-            position = f"{_SIDES[held.side]} {plain(held.left)}" if held else "flat"
+            held = self.broker.held
+            equity = self._guards.equity(self.broker.holding.price or held.price) if held else self._guards.equity()
+            position = f"{held.direction} {plain(held.left)}" if held else "flat"
             self.alerts.tell("; ".join([f"Running: equity {equity:,.2f}, {position}", *self.troubles.values()]))
             self.journal.set("reported", today)
 
     def _guard(self) -> None:
-        if mismatch := self.broker.mismatch():
-            self.troubles["position"] = mismatch
-        if self.broker.holding.price or not self.broker.held:
-            self._guards.watch(self.broker.holding.price)
-        if self.broker.held and halt(self.journal, self._clock.now()):
+        held, holding = self.broker.held, self.broker.holding
+        # A position that the exchange has closed, by a fill not listed yet, must not be valued at a later price.
+        if not held or (holding.price and sign(holding.quantity) == held.side):
+            self._guards.watch(holding.price)
+        if held and halt(self.journal, self._clock.now()):
             self.broker.close("flatten" if self.journal.get(FLATTENED) else "halt")
 
     def _decide(self) -> Decision:
@@ -157,26 +167,36 @@ class Loop:
         """Safe to repeat, however far an earlier try came."""
         if self._worked_in_words() or self.broker.has_entered(self._bar):
             return self._order_in_words()
-        for trade in self.journal.book.trades[-1:]:
-            # As in the backtest, the position at the close is reviewed even if its stop has been hit since.
-            if trade.left or (trade.exit_time or 0) >= self._bar:
-                bars = (self._bar - trade.entry.bar) // self.inputs.period
-                reason, stop = review(self._terms, advice, trade.position(bars))
-                if reason == STAY:
-                    if trade.left and exact(stop) != trade.entry.stop:
-                        self.broker.trail(exact(stop))
-                    return "hold" if trade.left else "flat"
-                # An exit that makes way for an entry goes at once, and so does one that is late already.
-                if self.worker.schedule and trade.left and not advice.enter and not self._is_late():
-                    self.worker.begin(self._bar, REASONS[reason], -trade.side * trade.left)
-                    return self._order_in_words()
-                self.broker.close(REASONS[reason])
-                self._guard()
+        if outcome := self._review(advice):
+            return outcome
         if not advice.enter:
             return "flat"
-        if objection := self._objection() or self._open(advice):
-            return f"no {_SIDES[advice.enter]} entry, since {objection}"
-        return self._order_in_words()
+        try:
+            objection = self._objection() or self._open(advice)
+        except RefusedError as error:
+            if self.broker.held:
+                raise
+            objection = f"the exchange refused it: {error}"
+        return f"no {SIDES[advice.enter]} entry, since {objection}" if objection else self._order_in_words()
+
+    def _review(self, advice: Advice) -> str | None:
+        """Hold, trail or close the position. Returns the close's outcome, unless an entry may follow."""
+        trade = self.journal.book.trades[-1] if self.journal.book.trades else None
+        # As in the backtest, the position at the close is reviewed even if its stop has been hit since.
+        if not trade or not (trade.left or (trade.exit_time or 0) >= self._bar):
+            return None
+        reason, stop = review(self._terms, advice, trade.position((self._bar - trade.entry.bar) // self.inputs.period))
+        if reason == STAY:
+            if trade.left and exact(stop) != trade.entry.stop:
+                self.broker.trail(exact(stop))
+            return "hold" if self.broker.held else "flat"
+        # An exit that makes way for an entry goes at once, and so does one that is late already.
+        if self.worker.schedule and trade.left and not advice.enter and not self._is_late():
+            self.worker.begin(self._bar, REASONS[reason], -trade.side * trade.left)
+            return self._order_in_words()
+        self.broker.close(REASONS[reason])
+        self._guard()
+        return None
 
     def _objection(self) -> str | None:
         late = f"the close is over {self.settings.max_delay:g} s past" if self._is_late() else None
@@ -185,6 +205,7 @@ class Loop:
     def _open(self, advice: Advice) -> str | None:
         """Send the entry, or say why not."""
         venue, rules = self.broker.venue, self.broker.rules
+        venue.prepare()
         balance, price = venue.balance(), venue.quote()
         wanted = enter(self._terms, advice, float(self._guards.equity()), float(price))
         quantity = min(exact(wanted.quantity), self._guards.largest(price, balance, rules))
@@ -195,15 +216,10 @@ class Loop:
         if quantity < exact(wanted.quantity):
             self.alerts.tell(f"The caps cut the entry from {wanted.quantity:g} to {plain(quantity)}")
         order = wanted.side * quantity, exact(wanted.stop), exact(wanted.target)
-        try:
-            if self.worker.schedule:
-                self.worker.begin(self._bar, "entry", *order)
-            else:
-                self.broker.open(self._bar, *order)
-        except RefusedError as error:
-            if self.broker.held:
-                raise
-            return f"the exchange refused it: {error}"
+        if self.worker.schedule:
+            self.worker.begin(self._bar, "entry", *order)
+        else:
+            self.broker.open(self._bar, *order)
         return None
 
     def _worked_in_words(self) -> str | None:
@@ -214,17 +230,9 @@ class Loop:
             return worked
         for trade in self.journal.book.trades[-1:]:
             if trade.entry.bar == self._bar:
-                levels = {"stop": trade.entry.stop, "target": trade.entry.target}
-                words = [f"{_SIDES[trade.side]} {plain(trade.quantity)} at {trade.position().price:.8g}"]
-                return ", ".join(words + [f"{name} {plain(level)}" for name, level in levels.items() if level])
+                entry = f"{trade.direction} {plain(trade.quantity)} at {float(trade.price):.10g}"
+                return ", ".join(filter(None, [entry, levels_in_words(trade.entry.stop, trade.entry.target)]))
         return "the entry was not filled"
-
-    def _tell_of_closed_trades(self) -> None:
-        trades = self.journal.book.trades
-        for place in range(self.journal.get("told_trades", 0), len(trades) - bool(self.broker.held)):
-            trade = trades[place]
-            self.alerts.tell(f"Closed the {_SIDES[trade.side]} ({trade.reason}): {trade.profit():+,.2f} after costs")
-            self.journal.set("told_trades", place + 1)
 
     def _is_late(self) -> bool:
         return self._clock.now() - self._bar > self.settings.max_delay * SECOND
@@ -235,5 +243,14 @@ def report_flattened(journal: Journal, alerts: Alerts) -> None:
         if order.outcome is None:  # or `hojae resume` would take it up again
             journal.end_work(order.bar, "`hojae flatten` was run")
     journal.set(FLATTENED, DONE)
-    alerts.tell("Flattened and stopped")
+    _tell_of_closed_trades(journal, alerts)
+    alerts.tell("Flattened and stopped, until `hojae resume`")
     alerts.send()
+
+
+def _tell_of_closed_trades(journal: Journal, alerts: Alerts) -> None:
+    trades = journal.book.trades
+    for place in range(journal.get("told_trades", 0), len(trades) - bool(journal.book.held)):
+        trade = trades[place]
+        alerts.tell(f"Closed the {trade.direction} ({trade.reason}): {trade.profit():+,.2f} after costs")
+        journal.set("told_trades", place + 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hojae.data.errors import InputError, check_choice, check_range
-from hojae.feeds.settings import COINNESS, check_address, check_feeds, is_loopback
+from hojae.feeds.settings import COINNESS, DEFAULT_SYMBOLS, check_address, check_feeds, is_loopback
 
 HOSTS = {
     "paper": "https://api.bybit.com",  # for prices alone
@@ -19,7 +19,8 @@ HOSTS = {
 class TradeSettings:
     mode: str = "paper"
     real_money: bool = False  # the switch without which live mode does not start
-    symbol: str | None = None  # by default the run's, or else BTCUSDT
+    exchange: str | None = None  # whose prices paper uses; by default Upbit's for a market in won, or else Bybit's
+    symbol: str | None = None  # by default the run's, or else bitcoin's main market
     capital: float | None = None  # set at the first start; by default the backtest's, or the wallet if that is less
     work: str | None = None  # twap, a folder from `execute`, or off; by default TWAP if the backtest used it
     work_minutes: int | None = None
@@ -41,6 +42,7 @@ class TradeSettings:
 
     def __post_init__(self) -> None:
         check_choice("mode", self.mode, HOSTS)
+        check_choice("exchange", self.exchange or "bybit", DEFAULT_SYMBOLS)
         check_feeds(self.feeds)
         files = [self.extra] if isinstance(self.extra, str | Path) else self.extra
         object.__setattr__(self, "extra", tuple(map(str, files)))
@@ -56,12 +58,17 @@ class TradeSettings:
         check_range("max_delay", self.max_delay, 5)
         if self.real_money != (self.mode == "live"):
             raise InputError("to trade real money, give both --mode live and --real-money; otherwise give neither")
-        prefix = f"api-{self.mode}."
-        if self.mode in ("demo", "testnet") and not (
-            is_loopback(self.host) or urlsplit(self.host)[1].startswith(prefix)
-        ):
-            raise InputError(f"{self.url} is no {self.mode} address; their hosts start with {prefix}")
+        if self.mode != "paper" and self.exchange not in (None, "bybit"):
+            raise InputError(
+                f"{self.mode} mode trades on Bybit alone, and a market of {self.exchange}'s only on paper; "
+                "make the run from `hojae download bars`"
+            )
+        if self.mode in ("demo", "testnet") and self.url and not is_loopback(self.url):
+            prefix = f"api-{self.mode}."
+            if not urlsplit(self.url).netloc.startswith(prefix):
+                raise InputError(f"{self.url} is no {self.mode} address; their hosts start with {prefix}")
 
     @property
-    def host(self) -> str:
-        return self.url or HOSTS[self.mode]
+    def host(self) -> str | None:
+        """None leaves it to ccxt."""
+        return self.url or (HOSTS[self.mode] if self.exchange in (None, "bybit") else None)

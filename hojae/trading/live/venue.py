@@ -1,10 +1,11 @@
 """What the loop needs of a place to trade, be it Bybit or paper."""
 
 from decimal import Decimal
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 ZERO = Decimal(0)
 FUNDING = "funding"
+SIDES = {1: "long", -1: "short"}
 
 
 class Order(NamedTuple):
@@ -49,6 +50,14 @@ class Rules(NamedTuple):
     most: Decimal  # of a market order
     least_value: Decimal
 
+    @classmethod
+    def of(cls, market: dict[str, Any]) -> Self:
+        """From ccxt's description, which leaves out two of Bybit's limits."""
+        steps, limits, bybit = market["precision"], market["limits"], market["info"].get("lotSizeFilter", {})
+        most = bybit.get("maxMktOrderQty") or limits["amount"]["max"] or "Infinity"
+        value = bybit.get("minNotionalValue") or limits["cost"]["min"]
+        return cls(*map(exact, (steps["amount"], steps["price"], limits["amount"]["min"], most, value)))
+
 
 class Venue(Protocol):
     def quote(self) -> Decimal:
@@ -64,13 +73,17 @@ class Venue(Protocol):
     def other_orders(self) -> list[str]:
         """Open orders, but for the position's own stop and target, in words."""
 
+    def prepare(self) -> None:
+        """Make the account ready for an entry."""
+
     def send(self, order: Order) -> None:
         """Hand an order over. After an `UnavailableError`, nobody knows whether it arrived."""
 
     def filled(self, order: Order) -> Decimal | None:
         """How much of a finished order was filled; None if it is not found. One under way is unavailable."""
 
-    def set_levels(self, stop: Decimal, target: Decimal) -> None: ...
+    def set_levels(self, stop: Decimal = ZERO, target: Decimal = ZERO) -> None:
+        """One that is zero stays as it is."""
 
 
 def exact(number: float | str | None) -> Decimal:
@@ -80,6 +93,10 @@ def exact(number: float | str | None) -> Decimal:
 
 def plain(number: Decimal) -> str:
     return f"{number.normalize():f}"
+
+
+def levels_in_words(stop: Decimal, target: Decimal) -> str:
+    return ", ".join(f"{name} {plain(level)}" for name, level in (("stop", stop), ("target", target)) if level)
 
 
 def sign(number: Decimal) -> int:

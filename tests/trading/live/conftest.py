@@ -7,6 +7,7 @@ import pytest
 import hojae
 from benchmarks.loopback.server import only_loopback
 from benchmarks.loopback.world import Scripted, open_world
+from hojae.data.readers import NEWS_LAG
 from hojae.trading.live.session import open_loop
 from hojae.trading.policy.settings import make_plan
 
@@ -101,6 +102,20 @@ def minutes():
 def desk(tmp_path, monkeypatch, minutes):
     with ExitStack() as stack:
         desk = Desk(tmp_path, stack, minutes)
-        for module in ("session", "state"):
+        for module in ("session", "status"):
             monkeypatch.setattr(f"hojae.trading.live.{module}.Clock", lambda: desk.clock)
         yield desk
+
+
+@pytest.fixture
+def priced(market):
+    """Bars and news as a real market's: at bitcoin's prices, on its ticks, and with no mark of a simulation."""
+
+    def make(count, start="2024-01-01"):
+        bars, news = market(count, 0.4, 1)
+        shift = pd.Timestamp(start, tz="UTC") - bars.time[0]
+        prices = (bars[["open", "high", "low", "close"]] * 500).round(1)
+        news = news[["title", "body"]].assign(time=news.known_at + shift - NEWS_LAG, known_at=news.known_at + shift)
+        return bars.assign(time=bars.time + shift, symbol="BTCUSDT", **prices), news
+
+    return make

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 import hojae
-from benchmarks.loopback.bybit import BAN, NETWORK_FAULTS
+from benchmarks.loopback.bybit import BAN, LAG, NETWORK_FAULTS, ApiError
 
 LONG, SHORT, FLAT = (0.199, 49_000, 51_500), (-0.199, 51_000, 48_500), (0, 0, 0)
 
@@ -41,7 +41,7 @@ def test_an_order_is_on_disk_before_it_is_sent(desk):
     assert seen == [(desk.bybit.orders[0]["orderLinkId"], "pending")]
 
 
-@pytest.mark.parametrize("fault", [*NETWORK_FAULTS, "delayed", "unlisted", "long unlisted"])
+@pytest.mark.parametrize("fault", [*NETWORK_FAULTS, "delayed", "unlisted", "long unlisted", "under way", LAG])
 def test_whatever_befalls_an_order_it_happens_once(desk, fault):
     desk.script(1, 0).start(step=False)
     for position, outcome in ((LONG, "long 0.199 at 50005, stop 49000, target 51500"), (FLAT, "flat")):
@@ -83,19 +83,89 @@ def test_a_missing_stop_is_set_again(desk):
     assert desk.position == LONG
 
 
-def test_a_position_that_cannot_have_its_stop_is_closed(desk):
+@pytest.mark.parametrize(("price", "reason"), [(48_900, "stop"), (51_600, "target")])
+def test_a_position_that_is_past_a_missing_level_is_closed(desk, price, reason):
+    desk.script(1).start().account.stop = desk.account.target = Decimal(0)
+    desk.move(price)
+    assert (desk.position, desk.reasons()) == (FLAT, [reason])
+
+
+def test_a_position_is_closed_if_no_stop_can_be_set(desk):
     desk.script(1).start().account.stop = Decimal(0)
-    desk.move(48_900)
+    desk.fail("trading-stop", *["10000"] * 99)
+    desk.after(60)
     assert (desk.position, desk.reasons()) == (FLAT, ["stop"])
 
 
-def test_a_trailing_stop_follows_the_close_across_a_restart(desk):
+def test_a_missing_stop_is_set_while_fills_cannot_be_read(desk):
+    desk.script(1).start().account.stop = Decimal(0)
+    desk.fail("execution/list", *["502"] * 99)
+    desk.after(60)
+    assert (desk.position, "502" in desk.troubles) == (LONG, True)
+
+
+def test_a_stop_that_is_listed_late_is_not_valued_at_a_later_price(desk, monkeypatch):
+    desk.script(1).start().account.move(Decimal(49_000))
+    with monkeypatch.context() as patch:
+        patch.setattr(desk.bybit, "execution_list", lambda query: {"list": []})
+        desk.move(45_000)
+    desk.after(60)
+    assert (desk.reasons(), hojae.trade_status()["halt"], desk.troubles) == (["stop"], None, "")
+
+
+def test_a_fill_that_is_listed_hours_late_is_booked(desk, monkeypatch):
+    desk.account.rates = {int(desk.account.opens[21]): 0.0001}
+    desk.script(1).start()
+    with monkeypatch.context() as patch:
+        patch.setattr(desk.bybit, "execution_list", lambda query: {"list": []})
+        desk.next_close(5)
+    desk.next_close(2)
+    assert hojae.trade_history().funding.tolist() == [0.995]
+
+
+def test_an_answer_that_ccxt_does_not_know_reaches_the_owner(desk, monkeypatch):
+    def refuse(body):
+        raise ApiError(110123, "You must agree to the Trading Terms")
+
+    monkeypatch.setattr(desk.bybit, "order_create", refuse)
+    assert "must agree to the Trading Terms" in desk.script(1).start().troubles
+
+
+def test_a_leverage_that_cannot_be_set_leaves_no_order_in_doubt(desk):
+    desk.fail("set-leverage", *["502"] * 4)
+    began = desk.script(1).start().clock.true()
+    assert desk.loop.journal.state("hj-BTCUSDT-2406010400-open") is None
+    desk.after(5)
+    assert (desk.position, desk.clock.true() - began) == (LONG, 5000)
+
+
+@pytest.fixture
+def trailing(desk):
+    """Long, with a stop that the next close moves from 49,000 to 49,490."""
     desk.plan = desk.plan.changed(trailing_stop=0.02)
     for place in (20, 21):
         desk.account.candles[place] = [50_000.0 + 500 * (place - 20), 50_500.0, 50_000.0, 50_500.0, 1.0]
-    desk.script(1).start().next_close()
-    desk.account.stop = Decimal(0)
-    assert desk.start().position == (0.199, 49_490, 51_500)
+    return desk.script(1).start()
+
+
+def test_a_trailing_stop_follows_the_close_across_a_restart(trailing):
+    trailing.next_close()
+    trailing.account.stop = Decimal(0)
+    assert trailing.start().position == (0.199, 49_490, 51_500)
+
+
+def test_a_new_stop_that_is_listed_a_moment_late_closes_nothing(trailing):
+    trailing.fail("trading-stop", LAG)
+    trailing.next_close()
+    assert (trailing.position, trailing.outcome, trailing.troubles) == ((0.199, 49_490, 51_500), "hold", "")
+
+
+def test_a_stop_that_cannot_be_moved_is_told_and_moved_later(trailing):
+    trailing.fail("trading-stop", *["10000"] * 16)
+    trailing.next_close()
+    assert (trailing.position, "has not taken the position's stop 49490" in trailing.troubles) == (LONG, True)
+    trailing.after(60)
+    assert (trailing.position, trailing.troubles) == ((0.199, 49_490, 51_500), "")
 
 
 def test_a_close_by_hand_is_booked_and_not_undone(desk):
@@ -117,7 +187,9 @@ def test_a_position_and_orders_that_are_not_the_loops_are_left_and_reported(desk
 
 def test_only_the_loops_share_of_a_position_is_closed(desk):
     desk.script(1, -1).start().account.fill(Decimal("0.011"))
+    desk.after(60)
     desk.next_close()
+    assert desk.clock.true() % 3_600_000 == 1000  # a difference that is known delays no exit
     assert desk.position[0] == 0.011
     assert desk.outcome.startswith("no short entry, since the account holds 0.011")
 
@@ -160,6 +232,6 @@ def test_a_ban_is_sat_out_in_silence(desk):
 
 def test_a_reply_of_another_shape_is_a_trouble_and_no_crash(desk, monkeypatch):
     desk.script(1).start()
-    monkeypatch.setattr(desk.bybit, "_position_list", lambda query: {"list": [{}]})
+    monkeypatch.setattr(desk.bybit, "position_list", lambda query: {"list": [{}]})
     desk.after(60)
     assert "perhaps on a reply that has changed" in desk.troubles

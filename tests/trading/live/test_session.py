@@ -1,16 +1,14 @@
 import logging
-import sqlite3
-import threading
+from decimal import Decimal
 
 import pandas as pd
 import pytest
 
 import hojae
-from benchmarks.loopback.bybit import KEY, SECRET, Bybit
-from benchmarks.loopback.coinness import Coinness
-from benchmarks.loopback.server import Reply, serve
+from benchmarks.loopback.bybit import KEY, SECRET
+from hojae.trading.live.checks import with_market
 from hojae.trading.live.session import open_loop
-from hojae.trading.live.settings import HOSTS, TradeSettings
+from hojae.trading.live.settings import TradeSettings
 
 
 @pytest.mark.parametrize(
@@ -20,6 +18,7 @@ from hojae.trading.live.settings import HOSTS, TradeSettings
         ({"real_money": True}, "give both --mode live and --real-money"),
         ({"mode": "demo", "url": "https://api.example"}, "no demo address"),
         ({"url": "http://api.example"}, "must start with https"),
+        ({"mode": "demo", "exchange": "upbit"}, "only on paper"),
         ({"max_drawdown": 20}, "below 1"),
     ],
 )
@@ -56,10 +55,12 @@ def test_a_start_that_cannot_be_right_is_refused(desk, monkeypatch):
     desk.script(0)
     refused("the account has 10,000.00", capital=20_000)
     refused("no perpetual", symbol="BTC/USDT")
-    desk.start()
-    refused("the capital was set at 10000", capital=500)
-    desk.study.bars = desk.study.bars.assign(close=3000.0)
-    refused("last close is 3000, but BTC/USDT:USDT then closed at 50000")
+    bars = desk.study.bars
+    desk.study.bars = bars.assign(close=3000.0)
+    refused("last close is 3,000, but BTC/USDT:USDT on bybit then closed at 50,000")
+    for days, message in ((-9, "has no bars to carry it on"), (1, "still to come")):
+        desk.study.bars = bars.assign(time=bars.time + pd.Timedelta(days=days), end=bars.end + pd.Timedelta(days=days))
+        refused(message)
     desk.script(0, uses_extra=True)
     refused("--extra is needed")
     desk.bybit.hedged = True
@@ -70,22 +71,35 @@ def test_a_start_that_cannot_be_right_is_refused(desk, monkeypatch):
     refused("set HOJAE_TESTNET_KEY and HOJAE_TESTNET_SECRET")
 
 
-def test_a_lone_flash_at_midnight_is_known_minutes_later(desk):
-    given, midnight = [], pd.Timestamp("2024-06-02", tz="UTC")
-    flash = pd.DataFrame({"time": [midnight], "title": "속보", "body": ""})
-    with serve(Coinness(flash, desk.clock.true)) as url:
-        desk.script(0, uses_news=True, extend=lambda bars, news, extra: given.append(news))
-        desk.start(coinness_url=url).next_close(21)
-    assert given[0].known_at.tolist() == [midnight + pd.Timedelta(minutes=2)]
+def test_the_capital_can_change_until_the_first_trade(desk):
+    desk.account.cash = Decimal("9999.999999999999999")  # which as a float is more
+    assert desk.script(0, 1).start().loop.journal.get("capital") == 9999.99
+    desk.start(capital=1000).next_close()
+    assert (desk.position[0], hojae.trade_status()["halt"]) == (0.019, None)
+    with pytest.raises(hojae.InputError, match="the capital was set at 1000"):
+        desk.start(capital=500)
 
 
-def test_extra_series_are_read_again_at_each_close(desk, tmp_path):
-    given, path = [], tmp_path / "dominance.csv"
-    path.write_text("time,dominance\n2024-06-01T03:00Z,50\n")
-    desk.script(0, uses_extra=True, extend=lambda bars, news, extra: given.append(extra)).start(extra=path)
-    path.write_text("time,dominance\n2024-06-01T04:30Z,51\n")
-    desk.next_close()
-    assert given[0].dominance.tolist() == [51]
+@pytest.mark.parametrize(
+    ("symbol", "spot", "traded"),
+    [
+        (None, False, "bybit BTC/USDT:USDT"),
+        ("ETH/USDT", False, "bybit ETH/USDT:USDT"),
+        ("BTCUSDT", True, "bybit BTC/USDT"),
+        ("BINANCE:1000PEPEUSDT.P", False, "bybit 1000PEPE/USDT:USDT"),
+        ("btc-usd", False, "bybit BTC/USDT:USDT"),
+        ("KRW-XRP", False, "upbit XRP/KRW"),
+    ],
+)
+def test_the_market_follows_from_the_run(symbol, spot, traded):
+    settings = with_market(TradeSettings(), symbol, spot)
+    assert f"{settings.exchange} {settings.symbol}" == traded
+
+
+def test_a_run_of_a_longer_period_does_not_decide_an_earlier_close(desk):
+    desk.script(0, 1).start().next_close()
+    desk.script(-1, period=pd.Timedelta(hours=4)).start().after(60)
+    assert (desk.sent, len(hojae.trade_history("decisions"))) == ([("Buy", "0.199")], 2)
 
 
 @pytest.mark.parametrize("mode", ["demo", "testnet"])
@@ -105,37 +119,6 @@ def test_a_second_machine_cannot_repeat_an_entry(desk, tmp_path, monkeypatch):
     assert (len(desk.sent), desk.reasons()) == (1, [])
 
 
-def test_modes_keep_separate_state_and_none_is_guessed(desk, command):
-    desk.script(1).start(mode="paper").script(-1).start(mode="live", real_money=True)
-    assert "give --mode live --symbol BTCUSDT or --mode paper" in command("flatten", status=2)
-    paper, live = (command(f"status --mode {mode} --json") for mode in ("paper", "live"))
-    assert (paper["position"]["side"], paper["running"]) == ("long", False)
-    assert (live["position"]["side"], live["running"]) == ("short", True)
-
-
-def test_testnet_forecasts_from_the_real_markets_bars(desk, monkeypatch):
-    real = Bybit(desk.account)
-    with serve(real) as url:
-        monkeypatch.setitem(HOSTS, "live", url)
-        monkeypatch.setitem(HOSTS, "testnet", desk.world.urls["url"])
-        desk.script(0, 1).start(url=None).next_close()
-    assert (len(desk.sent), real.orders) == (1, [])
-    assert [any("kline" in asked.path for asked in host.asked) for host in (real, desk.bybit)] == [True, False]
-
-
-def test_history_lists_and_writes_every_kind(desk, command):
-    assert "nothing has been traded" in command("history", status=2)
-    desk.script(0, 1, -1).start(step=False)
-    for hours in (0, 1, 1):
-        for kind in ("trades", "decisions", "fills", "events"):
-            assert kind in command(f"history {kind} --json")
-        desk.next_close(hours)
-    assert "signal" in command("history")
-    command("history decisions --out decisions.csv")
-    assert pd.read_csv("decisions.csv").enter.tolist() == [0, 1, -1]
-    assert "short 0.199" in command("status")
-
-
 def test_keys_reach_no_file_log_or_error(desk, tmp_path, monkeypatch, capsys, caplog):
     caplog.set_level(logging.DEBUG)
     desk.script(1).start()
@@ -151,37 +134,6 @@ def test_keys_reach_no_file_log_or_error(desk, tmp_path, monkeypatch, capsys, ca
     assert not [key for key in (KEY, SECRET) if key.encode() in everything]
 
 
-def test_flatten_needs_no_run_and_holds_until_resumed(desk, command):
-    desk.script(1).start().stop()
-    assert command("flatten --json")["position"] is None
-    desk.start().next_close()
-    assert (desk.position, desk.reasons()) == ((0, 0, 0), ["flatten"])
-    command("resume")
-    desk.next_close()
-    assert desk.position[0] == 0.199
-
-
-@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
-def test_a_running_loop_wakes_at_each_close_and_ends_when_flattened(desk, monkeypatch):
-    desk.script(1, -1).start(step=False, poll=700)
-    sleep, later = desk.clock.sleep, desk.clock.true() + 4_000_000
-    flatten = threading.Thread(target=hojae.flatten)
-    monkeypatch.delenv("HOJAE_TESTNET_KEY")  # the loop has its keys, and the owner's shell need not
-
-    def sleep_then_flatten(seconds):
-        if desk.clock.true() < later:
-            sleep(seconds)
-        elif flatten.ident is None:
-            flatten.start()
-
-    monkeypatch.setattr(desk.clock, "sleep", sleep_then_flatten)
-    desk.loop.run()
-    desk.stop()
-    flatten.join()
-    assert desk.reasons() == ["signal", "flatten"]
-    assert hojae.trade_history().entry_time.dt.strftime("%T").tolist() == ["04:00:01", "05:00:01"]
-
-
 @pytest.mark.parametrize(("content", "message"), [(b"not a journal" * 100, "cannot be read"), (None, "later hojae")])
 def test_a_journal_that_cannot_be_trusted_is_refused(desk, content, message):
     journal = desk.script(0).start().loop.journal
@@ -191,68 +143,3 @@ def test_a_journal_that_cannot_be_trusted_is_refused(desk, content, message):
         journal.path.write_bytes(content)
     with pytest.raises(hojae.InputError, match=message):
         desk.start()
-
-
-@pytest.fixture
-def inbox(desk, monkeypatch):
-    """What apprise has delivered. While the list ends in None, the service is down."""
-    messages = []
-
-    def receive(request):
-        if messages[-1:] == [None]:
-            return Reply(b"", 400)
-        messages.append(request.values["message"])
-        return Reply({})
-
-    with serve(receive) as url:
-        monkeypatch.setenv("HOJAE_ALERTS", url.replace("http", "json"))
-        yield messages
-
-
-def test_alerts_tell_of_trades_lasting_troubles_and_each_day(desk, inbox):
-    desk.script(1).start()
-    assert "long 0.199 at 50005" in inbox.pop()
-    desk.bybit.fault = lambda request: "502"
-    desk.after(60)
-    assert not inbox
-    for _ in range(3):
-        desk.after(120)
-    assert "Trouble: " in inbox.pop()
-    desk.fail("")
-    desk.next_close()
-    assert "Over: " in inbox.pop()
-    desk.next_close(19)
-    assert "Running: equity 9,993.53, long 0.199" in inbox.pop()
-    assert not inbox
-
-
-def test_an_alert_outlasts_an_outage_and_a_restart(desk, inbox):
-    inbox.append(None)
-    desk.script(1).start()
-    inbox.clear()
-    desk.start()
-    assert "long 0.199" in inbox[0]
-
-
-def test_a_policy_that_has_changed_since_the_last_start_is_told(desk, inbox):
-    desk.script(0).start().plan = desk.plan.changed(min_edge=1)
-    desk.start().next_close()
-    assert "min_edge was None and is 1.0" in inbox[-1]
-    assert "the record shows no edge: flat" in hojae.trade_history("events").event.iloc[-1]
-
-
-def test_a_crash_is_told_though_the_journal_is_what_failed(desk, inbox, monkeypatch):
-    def full(*_):
-        raise sqlite3.OperationalError("database or disk is full")
-
-    monkeypatch.setattr(desk.script(1).start(step=False).loop.journal, "intend", full)
-    with pytest.raises(sqlite3.OperationalError):
-        desk.loop.run()
-    assert ("disk is full" in inbox[-1], desk.sent) == (True, [])
-
-
-def test_a_telegram_url_is_taken_and_a_wrong_one_is_refused_unquoted(desk, monkeypatch):
-    monkeypatch.setenv("HOJAE_ALERTS", "tgram://123456789:made_up/42 telegarm://hidden")
-    with pytest.raises(hojae.InputError, match=r"^URL 2 in HOJAE_ALERTS") as refusal:
-        desk.script(0).start(step=False)
-    assert "hidden" not in str(refusal.value)

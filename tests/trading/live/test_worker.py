@@ -15,7 +15,8 @@ from hojae.trading.backtest.engine import simulate, trade_table
 from hojae.trading.backtest.minutes import minute_tape
 from hojae.trading.bars import merge
 from hojae.trading.execution.schedule import read_schedule
-from hojae.trading.live.session import open_loop, with_tested_work
+from hojae.trading.live.checks import with_tested_work
+from hojae.trading.live.session import open_loop
 from hojae.trading.live.settings import TradeSettings
 from hojae.trading.policy.advice import advise
 from hojae.trading.policy.settings import make_plan
