@@ -18,7 +18,7 @@ _KOREAN = (
     "t['time'] = pd.to_datetime(clock, format='%Y.%m.%d. %p %I:%M').dt.tz_localize('Asia/Seoul').dt.tz_convert('UTC')\n"
     "t = t.sort_values('time')"
 )
-_TIDY = "\nt['body'] = t.body.str.normalize('NFC').str.replace('[ \\t\\xa0]+', ' ', regex=True).str.strip()"
+_TIDY = "\nt['{0}'] = t.{0}.str.normalize('NFC').str.replace('[ \\t\\xa0]+', ' ', regex=True).str.strip()"
 _OHLCV = ["open", "high", "low", "close", "volume"]
 
 
@@ -78,6 +78,7 @@ def _save_excel(frame: pd.DataFrame, path: Path) -> None:
 
 
 _BARS, _HEADLINES, _ARTICLES = "bars/perps-1m.parquet", "news/english.parquet", "news/korean.parquet"
+_FUNDING = "bars/btcusdt-funding.csv"
 _READ_BARS, _READ_NEWS, _NAMES = "hojae.read_bars(path)", "hojae.read_news(path)", ["time", *_OHLCV]
 _PARQUET = ["t = pd.read_parquet(path).sort_values('time')"]
 _JSON = [f"t = pd.read_json(path)\n{_ISO}", f"t = pd.DataFrame(json.loads(path.read_bytes()))\n{_ISO}"]
@@ -111,13 +112,14 @@ JOBS = {
     "bars_json": Job(_BARS, ".json", _save_json, _READ_BARS, _JSON, 100_000),
     "bars_jsonl": Job(_BARS, ".jsonl", lambda frame, path: _save_json(frame, path, True), _READ_BARS, _LINES, 400_000),
     "bars_bybit": Job(_BARS, ".json", _save_reply, _READ_BARS, [f"{_REPLY}.astype(float)\n{_EPOCH}"], 100_000),
-    "funding_csv": Job("bars/btcusdt-funding.csv", ".csv", _save_csv, "hojae.read_funding(path)", _csv("", _ISO), 5_800),
-    "headlines_csv": Job(_HEADLINES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO), 67_000),
-    "headlines_parquet": Job(_HEADLINES, ".parquet", _save_parquet, _READ_NEWS, _PARQUET, 67_000),
+    "funding_csv": Job(_FUNDING, ".csv", _save_csv, "hojae.read_funding(path)", _csv("", _ISO), 5_800),
+    "headlines_csv": Job(_HEADLINES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO + _TIDY.format("title")), 67_000),
+    "headlines_csv_untidied": Job(_HEADLINES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO), 67_000),
+    "headlines_parquet_untidied": Job(_HEADLINES, ".parquet", _save_parquet, _READ_NEWS, _PARQUET, 67_000),
     "labelled_csv": Job(
         "labelled/crypto-headlines.csv", ".csv", _save_csv, "hojae.read_labelled(path)", _csv("", _ISO), 3_200
     ),
-    "articles_csv": Job(_ARTICLES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO + _TIDY, ("c",)), 4_400),
+    "articles_csv": Job(_ARTICLES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO + _TIDY.format("body"), ("c",)), 4_400),
     "articles_csv_untidied": Job(_ARTICLES, ".csv", _save_csv, _READ_NEWS, _csv("", _ISO, ("c",)), 4_400),
 } | {
     f"write_{suffix[1:]}": Job(

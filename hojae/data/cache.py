@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from hojae.data.storage import remove_leftovers
@@ -20,6 +19,8 @@ def cache_folder() -> Path:
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other processes from building `folder`. The system frees the lock if its holder is killed."""
+    from filelock import FileLock, Timeout
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_name(f".{folder.name}.lock"))
     try:

@@ -5,16 +5,16 @@ import pandas as pd
 
 from hojae.data.errors import InputError, NothingToReadError
 from hojae.data.formats import Source, open_table
+from hojae.data.frames import result_of
 from hojae.data.headers import OHLCV
 from hojae.data.numbers import check_numbers, missing, number_arrays
 from hojae.data.ordering import Symbols, without_repeats
-from hojae.data.strings import in_parallel
-from hojae.data.table import Table, in_utc
+from hojae.data.table import Table
 from hojae.data.times import read_starts, required_time_cells
 
 _SWAPPED = "check that the columns are not swapped"
 _ROUNDING = 2e-7  # Yahoo adjusts prices in 32 bits, which can leave a close this far outside its bar
-_BARS_COMPARED = 500
+_ROWS_SEARCHED, _BARS_COMPARED = 50_000, 500  # to find a run of one market's bars, and its length
 
 
 def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
@@ -29,20 +29,13 @@ def read_bars(path: Source, tz: str | None = None) -> pd.DataFrame:
     values = list(numbers.values())
     order = without_repeats(table, stamps, times, symbols, values, "repeats an earlier bar with other values")
 
-    rows = np.arange(len(times))[order]
+    rows = np.arange(min(len(times), _ROWS_SEARCHED)) if isinstance(order, slice) else order[:_ROWS_SEARCHED]
     if symbols is not None:
-        rows = rows[: 100 * _BARS_COMPARED]
         rows = rows[symbols.codes[rows] == symbols.codes[rows[0]]]
     run = {name: column[rows[:_BARS_COMPARED]] for name, column in numbers.items()}
     _check_direction(table, run["open"], run["close"])
     _check_volume(table, run)
-
-    def arrange(column: np.ndarray) -> np.ndarray:
-        return column.copy() if isinstance(order, slice) else column.take(order)
-
-    times, *values = in_parallel(arrange, [times, *values], times.nbytes)
-    bars = {"time": in_utc(times), **dict(zip(OHLCV, values, strict=True))}
-    return pd.DataFrame(bars if symbols is None else bars | {"symbol": symbols.column(order)}, copy=False)
+    return result_of({"time": times, **numbers} | ({} if symbols is None else {"symbol": symbols.column()}), order)
 
 
 def _numbers(table: Table) -> tuple[Table, dict[str, np.ndarray]]:

@@ -44,7 +44,7 @@ def show(figures: Mapping[str, Any], as_json: bool) -> None:
     if os.environ.get("RANK", "0") != "0":  # of several launched processes, one speaks
         return
     if as_json:
-        print(json.dumps(figures, default=str, allow_nan=False))
+        print(json.dumps(json.loads(json.dumps(figures, default=str), parse_constant=lambda _: None)))  # NaN is no JSON
     else:
         print(*_lines(figures), sep="\n")
 

@@ -6,53 +6,65 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from hojae.data.errors import InputError
-from hojae.data.files import suffix_of
+from hojae.data.frames import cells_of
 from hojae.data.headers import OHLCV, columns_named
 from hojae.data.layout import Header, check_width, find_header, is_note
 from hojae.data.limits import LARGEST_TEXT
-from hojae.data.strings import STRING
-from hojae.data.table import Request, Table, frame_of
+from hojae.data.strings import PART, STRING, places_of
+from hojae.data.table import Request, Table
 
 _HEAD = 2**20  # bytes in which the header is sought
+_NO_DELIMITER = "\x1f"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_QUOTE = ord('"')
+_SETTLED_TIME = re.compile(r"1\d{9}(\d{3}){0,3}|\d{4}-\d\d-\d\d[T ][\d:.]{5,15}(Z|[+-]\d\d:\d\d)")
+_PLAIN_DECIMAL = re.compile(r"\d+([.,])(\d\d?|\d{4,})")
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    header: Header
+    start: int  # the byte at which the data starts
+    sample: list[str]  # its first row
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[Table]:
     blocks = request.utf8_of(path)
     content = next(blocks)
     csv.field_size_limit(max(csv.field_size_limit(), LARGEST_TEXT))
-    delimiter, header, start = _layout(path, content, request.needed)
+    delimiter, header, start, _ = layout = _layout(content, request.needed)
     check_width(path, len(header.names))
     places, first_row = request.places_in(header.names), header.above + 1
-    for body, skipped in _whole_rows(path, content, start, blocks, delimiter) if header.names else ():
-        columns = _split_regular(body, skipped, delimiter, header, places, request)
+    for body in _whole_rows(path, content[start:], blocks, delimiter) if header.names else ():
+        columns = _split_regular(body, layout, places, request)
         if columns is None:
-            records = _split(path, body[skipped:].decode(), delimiter, first_row, header, request)
+            records = _split(path, str(body, "utf-8"), delimiter, first_row, header, request)
             columns = [pa.array([record[place] for record in records], STRING) for place in places]
-        yield Table(str(path), frame_of(columns, [header.names[place] for place in places], first_row), delimiter)
+        yield Table(str(path), cells_of(columns, [header.names[place] for place in places], first_row), delimiter)
         first_row += len(columns[0])
 
 
-def _layout(path: Path, content: bytes, needed: Sequence[str]) -> tuple[str, Header, int]:
-    """The delimiter, the header, and the byte at which the data starts."""
+def _layout(content: memoryview, needed: Sequence[str]) -> _Layout:
     candidates = []
-    for delimiter in ",\t;|" if suffix_of(path) == ".csv" else "\t,;|":
+    for delimiter in sorted(",\t;|", key=bytes(content[:200]).decode("latin-1").count, reverse=True):
         ends = [0]
         header = find_header(_first_rows(content, delimiter, ends), needed)
-        candidates.append((delimiter, header, ends[header.above]))
+        sample = next(_first_rows(content[ends[header.above] :], delimiter, []), [])
+        candidates.append(_Layout(delimiter, header, ends[header.above], sample))
         if header.is_sure:
             break
-    return max(candidates, key=lambda candidate: candidate[1].merit)
+    best = max(candidates, key=lambda layout: layout.header.merit)
+    # In a table of one column, a comma is part of the text.
+    return best._replace(delimiter=_NO_DELIMITER) if len(best.header.names) == 1 else best
 
 
-def _first_rows(content: bytes, delimiter: str, ends: list[int]) -> Iterator[list[str]]:
+def _first_rows(content: memoryview, delimiter: str, ends: list[int]) -> Iterator[list[str]]:
     """Adds to `ends` the byte at which each row ends."""
     end = 0
 
@@ -60,37 +72,34 @@ def _first_rows(content: bytes, delimiter: str, ends: list[int]) -> Iterator[lis
         nonlocal end
         for line in _LINE.finditer(content, 0, _HEAD):
             end = line.end()
-            yield line[0].decode(errors="ignore")
+            yield str(line[0], "utf-8", "ignore")
 
     for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
         ends.append(end)
         yield row
 
 
-def _whole_rows(
-    path: Path, content: bytes, start: int, more: Iterator[bytes], delimiter: str
-) -> Iterator[tuple[bytes, int]]:
-    """Blocks, and how many bytes of each to skip. A quoted cell may span lines, so cuts move back to a row's start."""
+def _whole_rows(path: Path, content: memoryview, more: Iterator[memoryview], delimiter: str) -> Iterator[memoryview]:
+    """Move each cut back to the start of a row, since a quoted cell may span lines."""
     carried = 0
     for block in more:
-        content, start = content[start:], 0
         if len(content) >= 2 * carried:  # or one long row would be searched again for every block
-            cut = _last_row_start(content, delimiter)
-            yield content[:cut], 0
+            cut = _last_row_start(bytes(content), delimiter)
+            yield content[:cut]
             content = content[cut:]
             carried = len(content)
         if carried > LARGEST_TEXT:
             raise InputError(f"{path} has a row of over {LARGEST_TEXT:,} characters; look for an unclosed quote")
-        content += block
-    yield content, start
+        content = memoryview(b"".join([content, block]))
+    yield content
 
 
 def _last_row_start(content: bytes, delimiter: str) -> int:
     codes = np.frombuffer(content, np.uint8)
-    quotes, cut = np.flatnonzero(codes == _QUOTE), len(content)
+    quotes, cut = places_of(codes, '"'), len(content)
     while (before := int(quotes.searchsorted(cut))) % 2:
         cut = content.rfind(b"\n", 0, quotes[before - 1]) + 1
-    if cut and _is_well_quoted(codes[:cut], delimiter):
+    if cut and _is_well_quoted(codes[:cut], quotes[:before], delimiter):
         return cut
     lines = content.splitlines(keepends=True)
     reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter, skipinitialspace=True)
@@ -100,40 +109,50 @@ def _last_row_start(content: bytes, delimiter: str) -> int:
     return sum(map(len, lines[: starts[-1]]))
 
 
-def _is_well_quoted(codes: np.ndarray, delimiter: str) -> bool:
+def _is_well_quoted(codes: np.ndarray, quotes: np.ndarray, delimiter: str) -> bool:
     """Whether every quotation mark opens a cell, closes one, or is doubled inside one."""
-    step = 2**18  # so that the comparison stays in the processor's cache
-    quotes = np.concatenate([np.flatnonzero(codes[at : at + step] == _QUOTE) + at for at in range(0, len(codes), step)])
     may_adjoin = np.zeros(256, bool)
     may_adjoin[list(f'{delimiter}"\r\n'.encode())] = True
     beside = (codes.take(places, mode="clip") for places in (quotes[::2] - 1, quotes[1::2] + 1))
     return len(quotes) % 2 == 0 and all(may_adjoin[neighbours].all() for neighbours in beside)
 
 
-def _split_regular(
-    body: bytes, start: int, delimiter: str, header: Header, places: list[int], request: Request
-) -> list[pa.ChunkedArray] | None:
+def _split_regular(body: memoryview, layout: _Layout, places: list[int], request: Request) -> list[Any] | None:
     """Ten times faster than `_split`, but only for even rows whose quotes all enclose whole cells."""
-    is_quoted = body.find(b'"', start) >= 0
-    if is_quoted and not _is_well_quoted(np.frombuffer(body, np.uint8, offset=start), delimiter):
+    codes = np.frombuffer(body, np.uint8)
+    if len(quotes := places_of(codes, '"')) and not _is_well_quoted(codes, quotes, layout.delimiter):
         return None
-    texts = dict.fromkeys(map(str, places), STRING)
-    attempts = [texts]
-    if request.optional is not None and delimiter != ";":  # plain prices need never be text
-        prices = [str(place) for place in places if not columns_named(header.names[place]).isdisjoint(OHLCV)]
-        attempts = [texts | dict.fromkeys(prices, pa.float64()), texts] if prices else attempts
-    names = [*map(str, range(len(header.names)))]
-    for types in attempts:
+    names = [*map(str, range(len(layout.header.names)))]
+    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=len(body) > PART)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=layout.delimiter, ignore_empty_lines=False, newlines_in_values=len(quotes) > 0
+    )
+    likely, mark = _likely_types(layout, request)
+    for known in [likely, {}] if likely else [{}]:
+        types = {names[place]: known.get(place, STRING) for place in places}
+        converting = pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=types, include_columns=list(types), null_values=[""], decimal_point=mark
+        )
         with suppress(pa.ArrowInvalid):
-            return pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(body)[start:]),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=len(body) > 2**20),
-                pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=is_quoted),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=types, include_columns=list(types), null_values=[""]
-                ),
-            ).columns
+            return pyarrow.csv.read_csv(pa.BufferReader(pa.py_buffer(body)), reading, parsing, converting).columns
     return None
+
+
+def _likely_types(layout: _Layout, request: Request) -> tuple[dict[int, pa.DataType], str]:
+    """By place, and the decimal mark. Bars whose rows are all like the first need never be held as text."""
+    if request.optional is None or "open" not in request.needed:
+        return {}, "."
+    row = [*enumerate(zip(map(columns_named, layout.header.names), layout.sample, strict=False))]
+    types = {
+        place: pa.int64() if cell.isdigit() else pa.timestamp("us", "UTC")
+        for place, (columns, cell) in row
+        if "time" in columns and _SETTLED_TIME.fullmatch(cell)
+    }
+    prices = {place: cell for place, (columns, cell) in row if not columns.isdisjoint(OHLCV)}
+    mark = next((found[1] for cell in prices.values() if (found := _PLAIN_DECIMAL.fullmatch(cell))), None)
+    if mark is None and layout.delimiter == ";":  # where 1.234 and 1,234 may each be either
+        return types, "."
+    return types | dict.fromkeys(prices, pa.float64()), mark or "."
 
 
 def _split(path: Path, body: str, delimiter: str, first_row: int, header: Header, request: Request) -> list[list[str]]:

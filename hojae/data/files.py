@@ -3,6 +3,7 @@
 import codecs
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -15,19 +16,25 @@ import pyarrow as pa
 
 from hojae.data.errors import InputError
 from hojae.data.limits import ALWAYS_UNPACKED, LARGEST_EXPANSION, LARGEST_TEXT
+from hojae.data.strings import PART, is_utf8
+
+ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_STREAMS = (*_CODECS, ".xz")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_KOREAN = re.compile("[가-힣]{2}")
 _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 
 
 def suffix_of(path: Path) -> str:
     """The suffix under any compression: `.csv` for `a.csv.gz`."""
-    return Path(re.sub(r"\.(gz|bz2|zst|xz)$", "", path.name.lower())).suffix
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in _STREAMS else suffix
 
 
 def is_packed(path: Path) -> bool:
-    return path.suffix.lower() in (*_CODECS, ".xz", ".zip")
+    return path.suffix.lower() in (*_STREAMS, ".zip")
 
 
 def sole_member(path: Path) -> str:
@@ -97,30 +104,33 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    return as_utf8(path, read_bytes(path)).decode()
+    return str(read_utf8(path), "utf-8")
 
 
-def as_utf8(path: Path, content: bytes, first_line: int = 1) -> bytes:
+def read_utf8(path: Path) -> memoryview:
     """Text as Arrow takes it: UTF-8 with no byte-order mark."""
-    if not content.isascii() and not _is_utf8(content):
+    if is_packed(path):
+        return _as_utf8(path, memoryview(read_bytes(path)))
+    # Copying a large file into memory would take a quarter as long as parsing it.
+    with (pa.memory_map if path.stat().st_size > PART else pa.OSFile)(os.fsencode(path)) as file:
+        return _as_utf8(path, memoryview(file.read_buffer()).cast("B"))
+
+
+def _as_utf8(path: Path, content: memoryview, first_line: int = 1) -> memoryview:
+    if first_line == 1 and bytes(content[:4]) in (ZIP_MARK, OLD_EXCEL_MARK):
+        raise InputError(f"{path} is a workbook or an archive under another name; end its name in .xlsx, .xls or .zip")
+    if not is_utf8(content):
         from charset_normalizer import from_bytes
 
+        raw = bytes(content)
         # No threshold, or a post full of ★ and ㅋㅋ is refused as too messy.
-        if (match := from_bytes(content, cp_isolation=["utf_16", "cp949", "cp1252"], threshold=99).best()) is None:
-            sound = content.decode(korean_encoding(content), "replace").partition("\ufffd")[0]
-            line = first_line + sound.count("\n")
+        readings = from_bytes(raw, cp_isolation=["utf_16", "cp949", "cp1252"], threshold=99)
+        # In a file of a few words, 돌파 can score worse than µ¹ÆÄ.
+        if (match := max(readings, key=lambda reading: bool(_KOREAN.search(str(reading))), default=None)) is None:
+            line = first_line + raw.decode(korean_encoding(raw), "replace").partition("\ufffd")[0].count("\n")
             raise InputError(f"{path}, line {line}: not readable text; mend that line, or save the file as UTF-8")
-        content = str(match).encode()
-    return content.removeprefix(codecs.BOM_UTF8)
-
-
-def _is_utf8(content: bytes) -> bool:
-    offsets = pa.array([0, len(content)], pa.int64()).buffers()[1]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(content)]).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+        content = memoryview(str(match).encode())
+    return content[3:] if content[:3] == codecs.BOM_UTF8 else content
 
 
 def korean_encoding(content: bytes) -> str:
@@ -135,14 +145,14 @@ def text_blocks(path: Path, size: int) -> Iterator[str]:
     return _blocks(path, size, korean_encoding(read_bytes(path, size)), "replace")
 
 
-def utf8_blocks(path: Path, size: int) -> Iterator[bytes]:
+def utf8_blocks(path: Path, size: int) -> Iterator[memoryview]:
     """As `text_blocks`, but a stray byte is refused."""
     if read_bytes(path, 2) in _UTF16_MARKS:
-        yield from map(str.encode, _blocks(path, size, "utf-16", "strict"))
+        yield from (memoryview(text.encode()) for text in _blocks(path, size, "utf-16", "strict"))
         return
     line = 1
     for block in _blocks(path, size, "latin-1", "strict"):  # which finds the lines and leaves the bytes as they are
-        yield as_utf8(path, block.encode("latin-1"), line)
+        yield _as_utf8(path, memoryview(block.encode("latin-1")), line)
         line += block.count("\n")
 
 

@@ -10,12 +10,13 @@ import pyarrow as pa
 from hojae.data.delimited import read_delimited
 from hojae.data.errors import InputError, NothingToReadError
 from hojae.data.files import check_expansion, is_packed, read_bytes, sole_member, suffix_of
+from hojae.data.frames import cells_of
 from hojae.data.json_tables import read_json_table
 from hojae.data.layout import data_of, name_candles, numbered
 from hojae.data.storage import PathLike, as_path
 from hojae.data.strings import STRING
-from hojae.data.table import Request, Table, frame_of
-from hojae.data.workbooks import OLD_EXCEL_MARK, ZIP_MARK, read_old_workbook, read_workbook
+from hojae.data.table import Request, Table
+from hojae.data.workbooks import read_old_workbook, read_workbook
 
 Source = PathLike | pd.DataFrame
 
@@ -84,11 +85,6 @@ def from_arrow(batches: Iterable[pa.Table | pa.RecordBatch]) -> Iterator[pd.Data
         first_row += len(batch)
 
 
-def _text(path: Path, request: Request) -> Iterator[Table]:
-    """Renaming a workbook does not make it CSV."""
-    return (read_workbook if read_bytes(path, 4) in (ZIP_MARK, OLD_EXCEL_MARK) else read_delimited)(path, request)
-
-
 def _seekable(path: Path) -> pa.NativeFile:
     return pa.BufferReader(read_bytes(path)) if is_packed(path) else pa.OSFile(os.fsencode(path))
 
@@ -129,14 +125,14 @@ def _whole(path: Path, table: pa.Table, request: Request) -> Table:
     if request.optional is None or not is_plain or any(name.startswith(("(", "__")) for name in table.column_names):
         return Table(str(path), next(from_arrow([table])))
     columns = [column.cast(STRING) if column.type == pa.string() else column for column in table.columns]
-    return Table(str(path), frame_of(columns, table.column_names, 1))
+    return Table(str(path), cells_of(columns, table.column_names, 1))
 
 
-_PLAIN_TYPES = {STRING, pa.string(), pa.float64(), pa.int64()} | {
-    pa.timestamp(unit, zone) for unit in ("s", "ms", "us", "ns") for zone in ("UTC", None)
-}
+_PLAIN_TYPES = [
+    STRING, pa.float64(), *(pa.timestamp(unit, "UTC") for unit in ("us", "ns", "ms")), pa.string(), pa.int64()
+]  # fmt: skip
 TABLE_FORMATS: dict[str, Callable[[Path, Request], Iterator[Table]]] = {
-    ".csv": _text,
+    ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_delimited,  # Excel's "Unicode Text"
     ".xlsx": read_workbook,

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from hojae.data.errors import InputError
 from hojae.data.formats import Source, open_table
+from hojae.data.frames import result_of
+from hojae.data.headers import is_percent
 from hojae.data.numbers import check_numbers, number_arrays
 from hojae.data.ordering import Symbols, without_repeats
-from hojae.data.strings import strings_of, to_numpy
-from hojae.data.table import in_utc
 from hojae.data.times import read_starts, required_time_cells
 
 _LARGEST_RATE, _LARGEST_USUAL_RATE = 0.1, 0.003  # the commonest rate is 0.0001, which as a percentage reads 0.01
@@ -26,8 +25,7 @@ def read_funding(path: Source, tz: str | None = None) -> pd.DataFrame:
 
     rates = number_arrays(table, {"rate": cells})["rate"]
     check_numbers(table, cells, rates)
-    if "%" in str(cells.name):
-        rates = np.where(to_numpy(pc.match_substring(strings_of(cells), "%")), rates, rates / 100)
+    rates = rates / 100 if is_percent(cells.name) else rates
     remedy = "write 0.01% as 0.0001, or with its % sign"
     table.refuse(cells, abs(rates) > _LARGEST_RATE, f"is too large for a funding rate; {remedy}")
     if np.count_nonzero(abs(rates) > _LARGEST_USUAL_RATE) > len(rates) / 2:
@@ -36,5 +34,4 @@ def read_funding(path: Source, tz: str | None = None) -> pd.DataFrame:
 
     symbols = Symbols.of(table)
     order = without_repeats(table, stamps, times, symbols, [rates], "repeats an earlier event with another rate")
-    funding = {"time": in_utc(times[order]), "rate": rates[order]}
-    return pd.DataFrame(funding if symbols is None else funding | {"symbol": symbols.column(order)})
+    return result_of({"time": times, "rate": rates} | ({} if symbols is None else {"symbol": symbols.column()}), order)

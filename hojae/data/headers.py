@@ -73,6 +73,10 @@ def is_money(header: object) -> bool:
     return not _MONEY.isdisjoint(_words(str(header)))
 
 
+def is_percent(header: object) -> bool:
+    return "%" in str(header) or not {"pct", "percent"}.isdisjoint(_words(str(header)))
+
+
 def is_unnamed(header: object) -> bool:
     """What pandas calls an index that has no name."""
     return header_key(header) in ("", "unnamed0", "index", "level0")

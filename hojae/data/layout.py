@@ -118,15 +118,15 @@ def numbered(frame: pd.DataFrame, first_row: int = 1) -> pd.DataFrame:
 def is_note(row: Sequence[str], header: Sequence[object], needed: Sequence[str]) -> bool:
     """Whether a row is a total, a remark or a row of units. A row of data with a mistake in it is none of these."""
     filled = [(name, cell.strip()) for name, cell in zip(header, row, strict=False) if cell.strip()]
-    if not filled or tuple(needed) in ((), ("title|body",)):  # where any text will do, no row can be told from data
+    asked = {*"|".join(needed).split("|")}
+    if not filled or asked <= {"", "title", "body"}:  # where any text will do, no row can be told from data
         return False
     columns, first = columns_named(filled[0][0]), filled[0][1]
-    is_marked = bool(_TOTAL.fullmatch(first) or _REMARK.match(first))
-    if len(filled) == 1:
-        return is_marked or ("time" in columns and not first[0].isdigit())
-    if is_marked:
-        return columns.isdisjoint(("title", "body", "symbol"))
-    return "title|body" not in needed and not any(re.search(r"\d", cell) for _, cell in filled)
+    if _TOTAL.fullmatch(first) or _REMARK.match(first):
+        return len(filled) == 1 or columns.isdisjoint(("title", "body", "symbol"))
+    if len(filled) == 1 and "time" in columns:
+        return not first[0].isdigit()
+    return asked.isdisjoint(("title", "body")) and not any(re.search(r"\d", cell) for _, cell in filled)
 
 
 def data_of(table: Table, needed: Sequence[str]) -> Table:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hojae.data.headers import is_percent
 from hojae.data.strings import LONGEST_SHAPE, STRING, in_parallel, shapes_of, strings_of, to_numpy, try_cast
 from hojae.data.table import Table
 
@@ -48,11 +49,7 @@ def read_numbers(table: Table, columns: dict[str, pd.Series], allow_missing: boo
 
 def number_arrays(table: Table, columns: dict[str, pd.Series]) -> dict[str, np.ndarray]:
     """As `read_numbers`, unchecked: NaN for what is no number. The arrays may be the table's own."""
-    numbers = {
-        name: cells.to_numpy(float, na_value=np.nan) if cells.dtype != float else cells.to_numpy()
-        for name, cells in columns.items()
-        if cells.dtype.kind in "fiub"
-    }
+    numbers = {name: _floats(cells) for name, cells in columns.items() if cells.dtype.kind in "fiub"}
     if texts := {name: strings_of(cells) for name, cells in columns.items() if name not in numbers}:
         numbers |= zip(texts, _from_text(table, [columns[name] for name in texts], list(texts.values())), strict=True)
     return {name: numbers[name] for name in columns}
@@ -71,13 +68,19 @@ def check_numbers(table: Table, cells: pd.Series, values: np.ndarray, excused: n
         table.refuse(cells, ~(finite | excused), "is not a number; mend the cell or remove the row")
 
 
+def _floats(cells: pd.Series) -> np.ndarray:
+    return cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
+
+
 def _from_text(table: Table, columns: list[pd.Series], texts: list[pa.ChunkedArray]) -> list[np.ndarray]:
     size = sum(text.nbytes for text in texts)
     if table.delimiter != ";":  # where 1.234 may be a thousand and more
-        plain = in_parallel(lambda text: try_cast(text, pa.float64()), texts, size)
+        plain = [try_cast(texts[0], pa.float64())]
+        if plain[0] is not None:
+            plain += in_parallel(lambda text: try_cast(text, pa.float64()), texts[1:], size)
         if all(values is not None for values in plain):
             return [to_numpy(values) for values in plain]
-    written = in_parallel(_Written, texts, size)
+    written = in_parallel(_Written, columns, size)
     point, comma = (sum(column.proofs(mark) for column in written) for mark in ".,")
     if table.delimiter == ";" and not point and not comma:
         for cells, column in zip(columns, written, strict=True):
@@ -89,12 +92,14 @@ def _from_text(table: Table, columns: list[pd.Series], texts: list[pa.ChunkedArr
 class _Written:
     """A column of numbers as text, whose decimal mark is not yet known."""
 
-    def __init__(self, text: pa.ChunkedArray) -> None:
-        strings = text.combine_chunks()
+    def __init__(self, cells: pd.Series) -> None:
+        strings = strings_of(cells).combine_chunks()
         shapes, self._codes = shapes_of(strings)
         if any(re.search("[\uff01-\uffe6]", shape) for shape in shapes):  # typed in full width
             shapes, self._codes = shapes_of(strings := pc.utf8_normalize(strings, "NFKC"))
         self._shapes = [_parse(shape) if len(shape) <= LONGEST_SHAPE else _Shape() for shape in shapes]
+        if is_percent(cells.name):  # so that 5% and 5 under that header are the same
+            self._shapes = [shape._replace(power=max(shape.power, 0)) for shape in self._shapes]
         around = "".join({character for shape in self._shapes for character in shape.around})
         self._bare = pc.utf8_trim(strings, around) if around else strings
         self._fits = {mark: self._each([mark in shape.marks for shape in self._shapes]) for mark in ".,"}

@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hojae.data.errors import InputError
-from hojae.data.strings import strings_of, to_numpy, to_pandas
+from hojae.data.frames import Order
+from hojae.data.strings import strings_of, to_numpy
 from hojae.data.table import Table
-
-Order = np.ndarray | slice
 
 
 class Symbols(NamedTuple):
@@ -34,17 +33,18 @@ class Symbols(NamedTuple):
             table.refuse(cells, codes == names.index(""), "is empty; fill it in or remove the row")
         return cls(trimmed.dictionary, codes)
 
-    def column(self, order: Order) -> pd.api.extensions.ExtensionArray:
-        return to_pandas(self.names.take(self.codes[order]))
+    def column(self) -> pa.DictionaryArray:
+        return pa.DictionaryArray.from_arrays(self.codes, self.names, safe=False)
 
 
 def oldest_first(times: np.ndarray) -> Order:
     """Rows of one moment keep their order, which in a newest-first file is from the bottom up. NaT comes last."""
-    if (times[1:] >= times[:-1]).all():
+    ticks = times.view(np.int64)
+    if np.isnat(times).any():
+        return np.argsort(times, kind="stable")
+    if (ticks[1:] >= ticks[:-1]).all():
         return slice(None)
-    if (times[1:] <= times[:-1]).all():
-        return np.arange(len(times))[::-1]
-    return np.argsort(times if np.isnat(times).any() else times.view(np.int64), kind="stable")
+    return np.arange(len(ticks))[::-1] if (ticks[1:] <= ticks[:-1]).all() else np.argsort(ticks, kind="stable")
 
 
 def without_repeats(

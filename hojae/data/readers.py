@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from hojae.data.candles import read_bars as read_bars
 from hojae.data.formats import Source, open_table
+from hojae.data.frames import result_of
 from hojae.data.headers import OHLCV as OHLCV
 from hojae.data.labels import EXAMPLE_MAP, LabelMap, label_key, spellings
 from hojae.data.limits import LARGEST_TEXT
 from hojae.data.ordering import oldest_first
 from hojae.data.strings import STRING, from_bytes, strings_of, to_numpy, to_pandas
-from hojae.data.table import Table, in_utc, is_nested
+from hojae.data.table import Table, is_nested
 from hojae.data.tidying import tidy_all
 from hojae.data.times import read_times, required_time_cells, time_cells
 
@@ -46,7 +47,7 @@ def read_news(path: Source, tz: str | None = None) -> pd.DataFrame:
             stacklevel=2,
         )
     news = {"time": times.starts, **texts, "source": _sources(table), "known_at": known_at.astype("M8[us]", copy=False)}
-    return _frame(news, oldest_first(times.starts))
+    return result_of(news, oldest_first(times.starts))
 
 
 def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None = None) -> pd.DataFrame:
@@ -66,9 +67,9 @@ def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None =
         remedy = f"write bullish, bearish or neutral (호재, 악재, 중립), or map them, like --labels {EXAMPLE_MAP}"
         table.refuse(spelled, to_numpy(labelled["label"].is_null()), f"is no label; {remedy}")
     if (cells := time_cells(table)) is None:
-        return _frame(labelled, slice(None))
+        return result_of(labelled, slice(None))
     times = read_times(table, cells, tz).starts
-    return _frame(labelled | {"time": times}, oldest_first(times))
+    return result_of(labelled | {"time": times}, oldest_first(times))
 
 
 def read_texts(table: Table) -> pd.DataFrame:
@@ -106,12 +107,3 @@ def _sources(table: Table) -> Any:
 
 def _blank(table: Table) -> pa.Array:
     return from_bytes(np.zeros(0, np.uint8), np.zeros(len(table.cells) + 1, np.int64))
-
-
-def _frame(columns: dict[str, Any], order: np.ndarray | slice) -> pd.DataFrame:
-    def arrange(column: Any) -> Any:
-        if isinstance(column, np.ndarray):
-            return in_utc(column[order].copy())
-        return to_pandas(column if isinstance(order, slice) else column.take(order))
-
-    return pd.DataFrame({name: arrange(column) for name, column in columns.items()}, copy=False)

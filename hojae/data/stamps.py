@@ -16,7 +16,12 @@ SERIALS = (32_874, 54_789)  # Excel's numbers for the years 1990 to 2049
 SERIAL_OF_1970 = 25_569
 
 # The units lie a thousandfold apart, so size tells which it is. Between the ranges lie 202101071610 and its kind.
-_EPOCHS = {(1e8, 5e9): 10**6, (3e11, 5e12): 10**3, (3e14, 5e15): 1, (3e17, 5e18): -(10**3)}
+_EPOCHS: dict[tuple[float, float], float] = {
+    (1e8, 5e9): 10**6,
+    (3e11, 5e12): 10**3,
+    (3e14, 5e15): 1,
+    (3e17, 5e18): 1e-3,
+}
 _NUMBER = re.compile(r"\s*(?P<digits>0+(?:[.,]0+)?|0{1,3}(?:,000){2,})(?P<exponent>[eE]\+?0+)?\s*")
 _ROUNDED = "is an epoch whose last digits a spreadsheet has lost; export it again, and do not save it from Excel"
 _EARLIEST, _LATEST = np.datetime64("1900", "us"), np.datetime64("2200", "us")
@@ -52,7 +57,10 @@ def _typed(table: Table, cells: pd.Series) -> Stamps:
     if isinstance(cells.dtype, pd.ArrowDtype):
         cells = pa.array(cells).to_pandas(date_as_object=False).set_axis(cells.index).rename(cells.name)
     is_zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
-    values = cells.to_numpy("M8[us]")
+    values = cells.to_numpy(f"M8[{cells.array.unit}]")  # type: ignore[union-attr]
+    if values.dtype == "M8[ns]" and not np.isnat(values).any():
+        values = (values.view(np.int64) // 1000).view("M8[us]")  # several times faster than NumPy's own
+    values = values.astype("M8[us]", copy=False)
     if len(values) and 10**6 < values.view(np.int64)[0] < DAY // 24 and values.max().astype(np.int64) < DAY // 24:
         table.refuse(cells, ~np.isnat(values), "looks like an epoch taken for nanoseconds; pass unit='ms' or unit='s'")
     return _alike(values, is_zoned, not is_zoned and are_midnights(values))  # which is how a DataFrame holds dates
@@ -77,7 +85,7 @@ def _cast(strings: pa.ChunkedArray, to: pa.DataType) -> np.ndarray | None:
     cast = in_parallel(lambda part: try_cast(part, to), parts, strings.nbytes)
     if any(part is None for part in cast):
         return None
-    return np.concatenate([to_numpy(chunk) for part in cast for chunk in part.chunks])
+    return to_numpy(pa.chunked_array([chunk for part in cast for chunk in part.chunks]))
 
 
 def _mixed(table: Table, cells: pd.Series, strings: pa.Array) -> Stamps:
@@ -124,25 +132,30 @@ def _epochs(table: Table, cells: pd.Series, numbers: np.ndarray) -> Stamps | Non
 
 def _each_epoch(numbers: np.ndarray) -> Stamps:
     """Binance went from milliseconds to microseconds in 2025, so one column may hold both."""
-    values = np.full(len(numbers), np.datetime64("NaT", "us"))
     least, most = (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
     for (low, high), scale in _EPOCHS.items():
-        if most < low or least >= high:
-            continue
-        rows = slice(None) if low <= least and most < high else (numbers >= low) & (numbers < high)
-        own = numbers[rows].astype(np.int64 if numbers.dtype.kind == "i" else float, copy=False)
-        if own.dtype.kind == "f":
-            values[rows] = np.round(own * scale if scale > 0 else own / -scale).astype(np.int64)
-        else:
-            values[rows] = own * scale if scale > 0 else own // -scale
+        if low <= least and most < high:
+            return _alike(_microseconds(numbers, scale), is_zoned=True)
+    values = np.full(len(numbers), np.datetime64("NaT", "us"))
+    for (low, high), scale in _EPOCHS.items():
+        rows = (numbers >= low) & (numbers < high)
+        values[rows] = _microseconds(numbers[rows], scale)
     return _alike(values, is_zoned=True)
+
+
+def _microseconds(numbers: np.ndarray, scale: float) -> np.ndarray:
+    if numbers.dtype.kind == "f":
+        return np.round(numbers.astype(float) * scale).astype(np.int64).view("M8[us]")
+    whole = numbers.astype(np.int64, copy=False)
+    return (whole * scale if scale >= 1 else whole // 1000).view("M8[us]")
 
 
 def _check_epochs(table: Table, cells: pd.Series, numbers: np.ndarray, values: np.ndarray) -> None:
     if len(numbers) and 2.0e9 < numbers[0] < 2.04e9 and ((numbers % 100 < 24) & (numbers // 10**4 % 100 <= 12)).all():
         table.refuse(cells, numbers > 0, "may be an epoch or a date and an hour; write it as 2024-01-31 09:00")
     ticks = values.view(np.int64)
-    if len(ticks) >= 8 and not any((part % 10**10).any() for part in (ticks[:8], ticks)):  # as 1610870000000
+    are_round = not any((part % 10**10).any() for part in (ticks[:8], ticks))  # as 1610870000000 is
+    if are_round and (len(ticks) >= 8 or 1 < len(set(ticks)) < len(ticks)):
         table.refuse(cells, numbers > 0, _ROUNDED)
     if cells.dtype == np.float32:
         table.refuse(cells, numbers > 0, "is an epoch in 32 bits, which lose its seconds; load it as int64")

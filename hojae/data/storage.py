@@ -60,7 +60,7 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a hojae {kinds[0]}: it has no {MANIFEST}; check the path")
     manifest = read_json(folder / MANIFEST)
-    if not isinstance(manifest, dict) or not {"kind", "format"} <= manifest.keys():
+    if not isinstance(manifest, dict) or "kind" not in manifest or not isinstance(manifest.get("format"), int):
         raise InputError(f"{folder / MANIFEST} is damaged; restore it or make the folder again")
     if manifest["kind"] not in kinds:
         raise InputError(f"{folder} holds a {manifest['kind']}, not a {kinds[0]}; name another folder")
@@ -100,7 +100,9 @@ def check_replaceable(folder: Path, kind: str) -> None:
     if contents and not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} holds files that hojae did not write; name a new or empty folder")
     if contents:
-        check_untouched((folder / name for name in _files_in(folder)), read_manifest(folder, kind)["files"], folder)
+        check_untouched(
+            (folder / name for name in _files_in(folder)), read_manifest(folder, kind).get("files", {}), folder
+        )
 
 
 def _beside(path: Path, role: str) -> Path:

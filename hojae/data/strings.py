@@ -1,19 +1,21 @@
 """Columns of text as Arrow arrays and as the bytes under them, which is where the readers get their speed."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 STRING = pa.large_string()
 LONGEST_SHAPE = 80  # bytes; a longer cell is neither a number nor a time
+PART = 2**20  # bytes: so many stay in the processor's cache, and are worth a thread
 
 _PANDAS_STRING = pd.StringDtype("pyarrow", na_value=np.nan)
-_WORTH_THREADS = 2**20  # bytes
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
 
@@ -48,6 +50,30 @@ def from_bytes(content: np.ndarray, offsets: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(STRING, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(content)])
 
 
+def places_of(codes: np.ndarray, character: str) -> np.ndarray:
+    """Where an ASCII character is among bytes."""
+
+    def search(start: int) -> np.ndarray:
+        found = codes[start : start + PART] == ord(character)
+        return np.flatnonzero(found) + start if found.any() else np.zeros(0, np.intp)
+
+    if len(codes) <= PART:
+        return search(0)
+    return np.concatenate(in_parallel(search, range(0, len(codes) + 1, PART), len(codes) // 4))
+
+
+def is_utf8(content: memoryview) -> bool:
+    def is_sound(part: np.ndarray) -> bool:
+        if part.max(initial=0) < 0x80:
+            return True
+        return try_cast(from_bytes(part, np.array([0, len(part)])).view(pa.large_binary()), STRING) is not None
+
+    codes, cuts = np.frombuffer(content, np.uint8), [0]
+    for cut in range(PART, len(codes) - 4, PART):
+        cuts.append(cut + next((step for step in range(3) if content[cut + step] & 0xC0 != 0x80), 3))  # between letters
+    return all(in_parallel(is_sound, [codes[start:end] for start, end in pairwise([*cuts, None])], len(codes)))
+
+
 def shapes_of(strings: pa.Array) -> tuple[list[str], np.ndarray]:
     """The distinct cells once every digit is a 0, and which of them each cell is.
 
@@ -62,16 +88,24 @@ def shapes_of(strings: pa.Array) -> tuple[list[str], np.ndarray]:
 def try_cast(strings: pa.Array | pa.ChunkedArray, to: pa.DataType) -> Any:
     """The cast, or None if any cell does not allow it."""
     try:
-        if len(strings) > 64:
-            pc.cast(strings[:: len(strings) // 16] if len(strings) > 10_000 else strings[:4], to)  # failing is slow
-        return pc.cast(strings, to)
+        if len(strings) > 100:
+            strings[:4].cast(to)  # since a cast goes on failing to the end, and slowly
+        return strings.cast(to)
     except pa.ArrowInvalid:
         return None
 
 
 def in_parallel(work: Callable[[_Part], _Result], parts: Sequence[_Part], size: int) -> list[_Result]:
-    """Arrow and NumPy release the interpreter, so parts that come to `size` bytes can share the cores."""
-    if size < _WORTH_THREADS or len(parts) < 2 or pa.cpu_count() < 2:
+    """Arrow and NumPy release the interpreter, so parts that come to `size` bytes can share the cores.
+
+    `work` must not itself call this, or it would wait for a thread that is waiting for it.
+    """
+    if size < PART or len(parts) < 2 or pa.cpu_count() < 2:
         return [work(part) for part in parts]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, parts))
+    return list(_pool(os.getpid()).map(work, parts))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(pa.cpu_count())

@@ -3,25 +3,24 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from hojae.data.errors import InputError, NothingToReadError
-from hojae.data.files import as_utf8, read_bytes, text_blocks, utf8_blocks
+from hojae.data.files import read_utf8, text_blocks, utf8_blocks
 from hojae.data.headers import HEADERS as HEADERS
 from hojae.data.headers import KEYS, columns_named, has_columns, header_keys, header_zone, is_money, is_unnamed
 from hojae.data.headers import header_key as header_key
-from hojae.data.strings import STRING, strings_of, to_numpy, to_pandas
+from hojae.data.strings import strings_of, to_pandas
 
-_TIME = re.compile(r"\s*(\d{4} ?[./년-] ?\d\d? ?[./월-] ?\d|\d\d?[./-]\d\d?[./-]\d{4}|1\d{9}(\d{3}){0,3}(\.\d*)?\s*$)")
-_IN_UTC: dict[np.dtype, Any] = {
-    np.dtype(f"M8[{unit}]"): pd.api.types.pandas_dtype(f"datetime64[{unit}, UTC]") for unit in ("s", "ms", "us", "ns")
-}
+_DATE = r"\d{4} ?[./년-] ?\d\d? ?[./월-] ?\d|\d\d?[./-]\d\d?[./-]\d{4}"
+_EPOCH = r"1\d{9}(\d{3}){0,3}(\.\d*)?|1[.,]\d+[eE]\+(09|12|15|18)"
+_TIME = re.compile(rf"\s*({_DATE}|({_EPOCH})\s*$)")
 
 
 def looks_like_time(cell: object) -> bool:
@@ -39,25 +38,6 @@ def as_text(cells: pd.Series) -> pd.Series:
     return pd.Series(to_pandas(pc.utf8_trim_whitespace(strings_of(cells))), cells.index, name=cells.name, copy=False)
 
 
-def frame_of(columns: Sequence[Any], names: Sequence[Any], first_row: int) -> pd.DataFrame:
-    """Arrow's columns as numbered rows. Names may repeat, and pairs of them make two levels."""
-    rows = pd.RangeIndex(first_row, first_row + len(columns[0]))
-    frame = pd.DataFrame(dict(enumerate(map(_values, columns))), rows, copy=False)
-    frame.columns = pd.MultiIndex.from_tuples(names) if isinstance(names[0], tuple) else pd.Index(names, dtype=object)
-    return frame
-
-
-def _values(column: Any) -> Any:
-    if column.type == STRING:
-        return to_pandas(column)
-    return in_utc(to_numpy(column)) if getattr(column.type, "tz", None) else to_numpy(column)
-
-
-def in_utc(moments: np.ndarray) -> Any:
-    """NumPy's times, which have no zone, as an array of pandas' in UTC."""
-    return pd.array(moments.view(np.int64), _IN_UTC[moments.dtype], copy=False)
-
-
 def _refuse(problem: str) -> NoReturn:
     raise InputError(problem)
 
@@ -71,13 +51,13 @@ class Request:
     on_bad_row: Callable[[str], None] = _refuse  # told what is wrong with a row, which is left out if this returns
     optional: Sequence[str] | None = None  # if given, columns that are neither this nor needed may be left out
 
-    def utf8_of(self, path: Path) -> Iterator[bytes]:
+    def utf8_of(self, path: Path) -> Iterator[memoryview]:
         """The file in blocks of whole lines. Whoever puts up with bad rows puts up with stray bytes too."""
         if self.block is None:
-            return iter([as_utf8(path, read_bytes(path))])
+            return iter([read_utf8(path)])
         if self.on_bad_row is _refuse:
             return utf8_blocks(path, self.block)
-        return map(str.encode, text_blocks(path, self.block))
+        return (memoryview(text.encode()) for text in text_blocks(path, self.block))
 
     def places_in(self, header: Sequence[object]) -> list[int]:
         """The columns worth reading. The first is always one: it may be an unnamed time, or mark a row as a note."""
@@ -95,13 +75,7 @@ class Table:
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
-        """By key. A header with a unit counts only if there is none without."""
-        exact: dict[str, list[int]] = {}
-        loose: dict[str, list[int]] = {}
-        for place, header in enumerate(self.cells.columns.tolist()):
-            for places, key in zip((exact, loose), header_keys(header), strict=True):
-                places.setdefault(key, []).append(place)
-        return loose | exact
+        return _places_by_key(tuple(self.cells.columns.tolist()))
 
     @cached_property
     def columns(self) -> list[pd.Series]:
@@ -146,3 +120,14 @@ class Table:
             shown = "" if pd.isna(value) is True else str(value)[:60]
             others = f" ({places.size - 1} more like it)" if places.size > 1 else ""
             raise InputError(f"{self.name}, row {cells.index[places[0]]}: {cells.name} {shown!r} {problem}{others}")
+
+
+@lru_cache(64)
+def _places_by_key(headers: tuple[object, ...]) -> dict[str, list[int]]:
+    """A header with a unit counts only if there is none without."""
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for place, header in enumerate(headers):
+        for places, key in zip((exact, loose), header_keys(header), strict=True):
+            places.setdefault(key, []).append(place)
+    return loose | exact

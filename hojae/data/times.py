@@ -1,6 +1,7 @@
 """Times turned into UTC without guessing a zone, and the moment by which each had surely come."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import cache, cached_property
@@ -11,15 +12,16 @@ import pyarrow.compute as pc
 
 from hojae.data.calendar_text import Stamps
 from hojae.data.errors import InputError
+from hojae.data.frames import in_utc
 from hojae.data.headers import header_zone
 from hojae.data.stamps import DAY, SERIAL_OF_1970, SERIALS, are_midnights, read_stamps
 from hojae.data.strings import strings_of, to_numpy
-from hojae.data.table import Table, as_text, in_utc
+from hojae.data.table import Table, as_text, looks_like_time
 
 _HOUR = DAY // 24
 _LAST_ZONE = np.timedelta64(12, "h")  # a date ends this much later in UTC-12 than in UTC
 _ONE_DAY = np.timedelta64(1, "D")
-_CLOCK = r"(?:0 days |1899-12-3[01][T ])?((?:오[전후] ?)?\d\d?[:시].*)"  # Excel's times are on its day zero
+_CLOCK = r"(0 days |오[전후] ?)?\d\d?[:시]"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class Times:
 def time_cells(table: Table) -> pd.Series | None:
     """The time column, joined with the date column where a file keeps the two apart."""
     date, clock = table.find("date"), table.find("clock")
-    if date is None or clock is None or (hours := _clock_text(as_text(clock))) is None:
+    if date is None or clock is None or looks_like_time(next(iter(clock.dropna()[:1]), "")):
+        return table.find("time")
+    if (hours := _clock_text(as_text(clock))) is None:
         return table.find("time")
     days = as_text(date).str.replace(r"[T ]\d\d?:\d\d.*$|^(\d{8})\.0$", r"\1", regex=True)
     if days.str.fullmatch(r"\d{5}(\.0)?").all() and (serials := days.astype(float)).between(*SERIALS).all():
@@ -64,13 +68,13 @@ def required_time_cells(table: Table) -> pd.Series:
 def _clock_text(text: pd.Series) -> pd.Series | None:
     """A column of clock times as 16:10 and the like; None if it holds more than that."""
     filled = text[text != ""]
-    if filled[:100].str.fullmatch(_CLOCK).any():
-        return (
-            text.str.replace(f"^{_CLOCK}$", r"\1", regex=True) if filled[:100].str.contains("days|1899").any() else text
-        )
+    if filled[:100].str.match(_CLOCK).any():
+        return text.str.removeprefix("0 days ")
     if not filled.str.fullmatch(r"\d{1,6}(\.0)?|0\.\d+").all():
         return None
     numbers = filled.astype(float)
+    if not numbers.any():  # daily bars in a layout made for any period
+        return text.str.slice(0, 0)
     if numbers.max() < 1:  # Excel's part of a day
         seconds = (numbers * 86_400).round()
         numbers = seconds // 3600 * 10**4 + seconds // 60 % 60 * 100 + seconds % 60
@@ -128,11 +132,13 @@ def _hidden_dates(cells: pd.Series, stamps: Stamps) -> np.ndarray:
     rows = np.flatnonzero(is_clock & (ticks // (_HOUR // 4) * (_HOUR // 4) == ticks))  # midnight in some zone
     if len(rows) < least:
         return hidden
-    of_day = ticks % DAY
-    hidden[rows] = (of_day[rows] == 0) | (stamps.is_zoned[rows] & _is_local_midnight(cells.iloc[rows], of_day[rows]))
+    of_day = ticks[rows] % DAY
+    if np.bincount(of_day // (_HOUR // 4)).max() < least // 2:  # daylight saving splits a zone's midnights in two
+        return hidden
+    hidden[rows] = (of_day == 0) | (stamps.is_zoned[rows] & _is_local_midnight(cells.iloc[rows], of_day))
     if (count := np.count_nonzero(hidden)) < least:
         return np.zeros(len(cells), bool)
-    return hidden & (count > 3 * np.unique(of_day[is_clock & ~hidden], return_counts=True)[1].max(initial=0))
+    return hidden & (count > 3 * np.unique(ticks[is_clock & ~hidden] % DAY, return_counts=True)[1].max(initial=0))
 
 
 def _is_local_midnight(cells: pd.Series, of_day: np.ndarray) -> np.ndarray:
@@ -164,7 +170,7 @@ def parse_moment(name: str, value: str) -> pd.Timestamp:
 def parse_zone(name: str | None) -> tzinfo | None:
     if isinstance(name, str) and re.fullmatch(r"(?i)kst|(utc|gmt)([+-][\d:]+)?", name):
         name = header_zone(name)
-    try:
-        return UTC if name == "UTC" else pd.Timestamp("2000-01-01", tz=name).tzinfo
-    except (KeyError, ValueError, OSError, IndexError):
-        raise InputError(f"{name!r} is no time zone; use a name such as Asia/Seoul or UTC") from None
+    if isinstance(name, str | tzinfo | None):  # pandas would take 9 for nine seconds
+        with suppress(KeyError, ValueError, OSError, IndexError):
+            return UTC if name == "UTC" else pd.Timestamp("2000-01-01", tz=name).tzinfo
+    raise InputError(f"{name!r} is no time zone; use a name such as Asia/Seoul or UTC")

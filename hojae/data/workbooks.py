@@ -13,14 +13,14 @@ import pyarrow as pa
 
 from hojae.data.delimited import read_delimited
 from hojae.data.errors import InputError
-from hojae.data.files import as_utf8, check_expansion, read_bytes
+from hojae.data.files import OLD_EXCEL_MARK, ZIP_MARK, check_expansion, read_bytes, read_utf8
+from hojae.data.frames import cells_of
 from hojae.data.headers import OHLCV, columns_named
 from hojae.data.layout import NOTES_WITHIN, Header, find_header
 from hojae.data.limits import MOST_SHEET_CELLS
 from hojae.data.strings import STRING
-from hojae.data.table import Request, Table, frame_of
+from hojae.data.table import Request, Table
 
-ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 
@@ -49,7 +49,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
 def read_old_workbook(path: Path, request: Request) -> Iterator[Table]:
     if read_bytes(path, 4) in (ZIP_MARK, OLD_EXCEL_MARK):
         yield from read_workbook(path, request)
-    elif (content := as_utf8(path, read_bytes(path))).lstrip().startswith(b"<"):
+    elif (content := bytes(read_utf8(path))).lstrip().startswith(b"<"):
         import lxml.html
 
         page = lxml.html.fromstring(b"<p></p>" + content, parser=lxml.html.HTMLParser(encoding="utf-8"))
@@ -78,7 +78,7 @@ def _table(path: Path, rows: list[list[Any]], header: Header, skipped: int, requ
     columns = [column[1:] for column in zip_longest(header.names, *rows[header.above :], fillvalue="")]
     places = request.places_in(header.names)
     arrays = [_array(columns[place], header.names[place], request) for place in places]
-    return Table(str(path), frame_of(arrays, [header.names[place] for place in places], skipped + header.above + 1))
+    return Table(str(path), cells_of(arrays, [header.names[place] for place in places], skipped + header.above + 1))
 
 
 def _array(cells: Sequence[Any], name: object, request: Request) -> pa.Array:

@@ -40,8 +40,8 @@ def schema_of(blocks: Blocks, path: Path | None) -> pa.Schema:
         rows += len(block)
         if path and path.suffix.lower() == ".xlsx":
             _check_fits_excel(block, rows)
-        for name in block:
-            types[name] = _common_type(types.get(name, pa.null()), block[name])
+        for name, cells in block.items():
+            types[name] = _common_type(types.get(name, pa.null()), cells)
     return pa.schema(types)
 
 
@@ -49,10 +49,14 @@ def write_blocks(blocks: Blocks, schema: pa.Schema, path: Path) -> None:
     """Only a workbook is held in memory whole."""
     check_writable(path)
     with new_file(path) as scratch:
-        _WRITERS[path.suffix.lower()]((block.reindex(columns=schema.names) for block in blocks), schema, scratch)
+        _WRITERS[path.suffix.lower()]((_with_columns(block, schema.names) for block in blocks), schema, scratch)
         receipt = _receipt(scratch)
         receipt.parent.mkdir(parents=True, exist_ok=True)
         receipt.touch()
+
+
+def _with_columns(block: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return block if block.columns.tolist() == names else block.reindex(columns=names)
 
 
 def _receipt(path: Path) -> Path:
@@ -62,8 +66,12 @@ def _receipt(path: Path) -> Path:
 def _common_type(so_far: pa.DataType, cells: pd.Series) -> pa.DataType:
     """A column of JSON can mix types, which Arrow cannot; such a column becomes text."""
     try:
-        schemas = [pa.schema({"": kind}) for kind in (so_far, pa.array(cells).type)]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        own = _array(cells).type
+        if so_far in (own, pa.null()):
+            return own
+        return pa.unify_schemas([pa.schema({"": kind}) for kind in (so_far, own)], promote_options="permissive").types[
+            0
+        ]
     except (pa.ArrowException, OverflowError):
         return pa.large_string()
 
@@ -127,9 +135,18 @@ def _columnar(blocks: Blocks, schema: pa.Schema, path: Path, open_writer: Callab
 
 
 def _arrays(block: pd.DataFrame, schema: pa.Schema) -> Iterator[pa.Array]:
-    for field in schema:
-        cells = block[field.name].astype("str") if field.type == pa.large_string() else block[field.name]
-        yield pa.array(cells, field.type) if cells.notna().any() else pa.nulls(len(cells), field.type)
+    for field, (_, cells) in zip(schema, block.items(), strict=True):
+        if cells.dtype != object and (array := _array(cells)).type == field.type:
+            yield array
+        elif cells.notna().any():
+            yield pa.array(cells.astype("str") if field.type == pa.large_string() else cells, field.type)
+        else:
+            yield pa.nulls(len(cells), field.type)
+
+
+def _array(cells: pd.Series) -> pa.Array:
+    """`pa.array(cells)`, without its slow look at a plain column of numbers."""
+    return pa.array(cells.to_numpy(), from_pandas=True) if cells.dtype == float else pa.array(cells)
 
 
 _WRITERS: dict[str, Callable[[Blocks, pa.Schema, Path], None]] = {

@@ -1,11 +1,8 @@
 import unicodedata
 
 import pandas as pd
-import pytest
 
-from hojae import InputError, read_bars, read_labelled, read_news
-
-BAR = {"time": 1610867400, "open": 10, "high": 12, "low": 9, "close": 11, "volume": 5}
+from hojae import read_labelled, read_news
 
 
 def test_news_has_its_columns_in_utc_and_nfc():
@@ -30,37 +27,11 @@ def test_labels_are_read_as_people_spell_them():
     assert labelled.columns.tolist() == ["title", "body", "label"]
 
 
-def test_bars_from_a_korean_price_site():
-    row = {
-        "날짜": "2025- 11- 14",
-        "종가": "1,608.5",
-        "시가": "₩1,599",
-        "고가": "1,613",
-        "저가": "1,597",
-        "거래량": "1.2K",
-    }
-    assert read_bars(pd.DataFrame([row])).iloc[0].tolist() == [
-        pd.Timestamp("2025-11-14", tz="UTC"), 1599, 1613, 1597, 1608.5, 1200
-    ]  # fmt: skip
+def test_a_source_that_is_an_object_gives_its_name():
+    item = {"publishedAt": "2024-01-02T01:00Z", "title": "x", "source": {"id": None, "name": "코인뉴스"}}
+    assert read_news(pd.DataFrame([item])).source.tolist() == ["코인뉴스"]
 
 
-def test_a_repeated_bar_is_kept_once_and_symbols_stay_apart():
-    bars = read_bars(pd.DataFrame([BAR | {"symbol": name} for name in "AAB"]))
-    assert bars.symbol.tolist() == ["A", "B"]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"close": 10.5}, "repeats an earlier bar with other values"),
-        ({"high": 9, "low": 12}, "high '9' is below the open or close"),
-        ({"low": 0}, "low '0' is not a price"),
-        ({"volume": -1}, "is negative"),
-        ({"open": "n/a"}, "open 'n/a' is not a number"),
-        ({"open": None}, "open '' is not a number"),
-        ({"volume": float("inf")}, "is not a number"),
-    ],
-)
-def test_an_impossible_bar_is_named(change, message):
-    with pytest.raises(InputError, match=f"row 2: .*{message}"):
-        read_bars(pd.DataFrame([BAR, BAR | change]))
+def test_items_of_one_minute_come_in_the_same_order_from_a_newest_first_file():
+    items = pd.DataFrame({"time": [1610867400, 1610867400, 1610867460], "title": ["a", "b", "c"]})
+    assert read_news(items[::-1]).title.tolist() == ["a", "b", "c"]

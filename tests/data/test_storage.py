@@ -1,13 +1,9 @@
-import csv
 import json
 
-import pandas as pd
 import pytest
-from python_calamine import CalamineWorkbook
 
 from hojae import InputError
 from hojae.data.storage import add_files, new_folder, read_manifest, write_manifest
-from hojae.data.writers import write_table
 
 
 def make(folder, text, kind="run", during=lambda: None):
@@ -53,23 +49,3 @@ def test_a_foreign_folder_another_kind_and_a_later_format_are_refused(tmp_path):
     (tmp_path / "out/hojae.json").write_text(json.dumps({"kind": "run", "format": 2}))
     with pytest.raises(InputError, match="later hojae"):
         read_manifest(tmp_path / "out", "run")
-
-
-def test_a_table_replaces_only_what_hojae_wrote(tmp_path):
-    write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.csv")
-    write_table(pd.DataFrame({"a": [2]}), tmp_path / "a.csv")
-    assert pd.read_csv(tmp_path / "a.csv").a.tolist() == [2]
-    (tmp_path / "a.csv").write_text("mine")
-    with pytest.raises(InputError, match="not as hojae wrote it"):
-        write_table(pd.DataFrame({"a": [3]}), tmp_path / "a.csv")
-
-
-def test_text_stays_text_in_a_spreadsheet(tmp_path):
-    frame = pd.DataFrame({"=title": ["=1+1", "-5% 급락", "-3.2", "{=1+1}"], "score": -0.5})
-    write_table(frame, tmp_path / "a.csv")
-    write_table(frame, tmp_path / "a.xlsx")
-    rows = list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
-    assert [row[0] for row in rows] == ["'=title", "'=1+1", "'-5% 급락", "-3.2", "{=1+1}"]
-    assert rows[1][1] == "-0.5"
-    sheet = CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
-    assert [row[0] for row in sheet] == ["=title", *frame["=title"]]

@@ -19,7 +19,8 @@ def tidied(texts, keep_lines):
 
 @pytest.mark.parametrize(("keep_lines", "plain"), [(True, tidy), (False, one_line)])
 def test_a_column_is_tidied_as_each_cell_would_be(monkeypatch, keep_lines, plain):
-    monkeypatch.setattr(tidying, "_PART", 200)
+    monkeypatch.setattr(tidying, "PART", 200)
+    monkeypatch.setattr(tidying, "_FEW", 10)
     draw = random.Random(0)
     texts = ["".join(draw.choices(draw.choice([AWKWARD, " \n\xa0\ra가"]), k=draw.randrange(9))) for _ in range(5000)]
     assert tidied(texts, keep_lines) == list(map(plain, texts))

@@ -26,6 +26,10 @@ def news(*times, header="time", tz=None):
         1610867400000000,
         1610867400000000000,
         MOMENT.tz_convert("Asia/Seoul"),
+        "Sun Jan 17 2021 16:10:00 GMT+0900 (한국 표준시)",
+        "2021-01-17T07:10:00.000000000Z",
+        "1.6108674E+12",
+        "1,610,867,400,000",
     ],
 )
 def test_an_offset_or_epoch_settles_the_zone_whatever_tz_says(written):
@@ -43,6 +47,14 @@ def test_an_offset_or_epoch_settles_the_zone_whatever_tz_says(written):
         "1/17/2021 4:10 PM",
         "Jan 17, 2021 4:10 PM",
         "202101171610",
+        "20210117T161000",
+        "입력 2021.01.17 (일) 16:10",
+        "21년 1월 17일 일요일 오후 4시 10분",
+        "2021-01-17 4:10:00 오후",
+        "17-Jan-21 16:10",
+        "1/17/21 16:10",
+        "44213.67361",
+        44213 + 970 / 1440,
         20210117161000,
         pd.Timestamp("2021-01-17 16:10"),
     ],
@@ -59,9 +71,15 @@ def test_twelve_o_clock_in_korean():
     assert times.dt.hour.tolist() == [0, 12]
 
 
-def test_date_and_time_columns_are_joined():
-    frame = pd.DataFrame({"날짜": ["2021-01-17"], "시간": ["16:10"], "제목": ["x"]})
-    assert read_news(frame, "Asia/Seoul").time[0] == MOMENT
+@pytest.mark.parametrize("date", ["2021-01-17", 20210117, 44213, pd.Timestamp("2021-01-17")])
+@pytest.mark.parametrize("clock", ["16:10", "오후 4:10:00", 1610, 161000, 970 / 1440, pd.Timedelta("970min")])
+def test_date_and_time_columns_are_joined(date, clock):
+    assert read_news(pd.DataFrame({"날짜": [date], "시간": [clock], "제목": ["x"]}), "Asia/Seoul").time[0] == MOMENT
+
+
+def test_epochs_that_a_spreadsheet_rounded_and_saved_again_are_refused():
+    with pytest.raises(InputError, match="last digits a spreadsheet has lost"):
+        news(*[1610870000000] * 2, 1610880000000)
 
 
 @pytest.mark.parametrize("date", ["2021-01-17", "20210117", "2021. 1. 17.", pd.Timestamp("2021-01-17")])
@@ -108,6 +126,12 @@ def test_a_recorded_receipt_is_kept_and_the_lag_fills_the_rest():
         ("1.61087E+12", None, "last digits a spreadsheet has lost"),
         ("2021-01-17 10:00 EST", "UTC", "no time that hojae knows"),
         ("", "UTC", "is empty"),
+        ("2021-01-17 10:00", 9, "9 is no time zone"),
+        ("21.01.07", "UTC", "in no certain order"),
+        ("2021-01-17 오전 16:10", "UTC", "no time that hojae knows"),
+        ("2021-01-17 25:10", "UTC", "no time that hojae knows"),
+        (2021011716, "UTC", "an epoch or a date and an hour"),
+        (pd.to_datetime(1610867400000), "UTC", "taken for nanoseconds"),
         ("2021-01-17 10:00", "Seoul", "no time zone"),
     ],
 )

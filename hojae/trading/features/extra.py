@@ -8,14 +8,13 @@ import pandas as pd
 
 from hojae.data.errors import InputError
 from hojae.data.formats import Source, open_table
+from hojae.data.headers import columns_named, is_unnamed
 from hojae.data.numbers import read_numbers
-from hojae.data.table import HEADERS, Table, as_text, header_key
-from hojae.data.times import read_times, time_cells
+from hojae.data.table import Table, as_text
+from hojae.data.times import read_times, required_time_cells
 from hojae.trading.bars import microseconds, step_of
 from hojae.trading.features.series import Columns
 
-_NOT_VALUES = {key for name in ("time", "known_at", "symbol") for key in HEADERS[name].split()} | {""}
-_MISSING = ("", "nan", "na", "n/a", "null")
 _RECENT_STEPS, _STEPS_LASTED = 9, 3
 
 
@@ -52,8 +51,7 @@ def latest(bars: pd.DataFrame, extra: pd.DataFrame, silence: timedelta) -> Colum
 def _read(source: Source, tz: str | None) -> pd.DataFrame:
     table = open_table(source, ["time|known_at"])
     recorded = table.find("known_at")
-    stamps = time_cells(table) if recorded is None else recorded
-    stamps = table.get("time") if stamps is None else stamps
+    stamps = required_time_cells(table) if recorded is None else recorded
     times = read_times(table, stamps, tz)
     table.refuse(stamps, times.end.isna(), "is empty; fill it in or remove the row")
     known_at = times.end
@@ -61,13 +59,23 @@ def _read(source: Source, tz: str | None) -> pd.DataFrame:
         known_at = known_at.clip(lower=times.start + step_of(times.start.drop_duplicates().sort_values()))
     if (symbols := table.find("symbol")) is not None:
         table.refuse(symbols, symbols != symbols.iloc[0], "is a second symbol; give each one a column of its own")
-    # A series that is reported less often than its neighbours has empty cells, so each is read by itself.
-    filled = {
-        str(name): cells[~as_text(cells).str.lower().isin(_MISSING)]
-        for name, cells in table.cells.items()
-        if header_key(name) not in _NOT_VALUES and as_text(cells).str.contains(r"\d").any()
-    }
-    if not filled:
+    values = read_numbers(table, _series_in(table), allow_missing=True)  # some may be reported less often than others
+    if recorded is None and not times.start.is_unique:  # a row with its own known_at may revise an earlier one
+        for name, column in values.items():
+            earlier = column.groupby(times.start).transform("first")
+            table.refuse(stamps, column.notna() & (column != earlier), f"comes twice, with another {name}; keep one")
+    return pd.concat([known_at.rename("known_at"), values], axis=1)
+
+
+def _series_in(table: Table) -> dict[str, pd.Series]:
+    series = [
+        cells
+        for cells in table.columns
+        if not is_unnamed(cells.name) and columns_named(cells.name).isdisjoint(("time", "known_at", "symbol"))
+        if (cells.notna() if cells.dtype.kind in "iuf" else as_text(cells).str.contains(r"\d")).any()
+    ]
+    if not series:
         raise InputError(f"{table.name} has no numbers beside its times; add a column of them")
-    numbers = [read_numbers(Table(table.name, cells.to_frame()), {name: cells}) for name, cells in filled.items()]
-    return pd.concat([known_at.rename("known_at"), *numbers], axis=1)
+    if (names := pd.Index([str(cells.name) for cells in series])).has_duplicates:
+        raise InputError(f"{table.name}: two columns are named {names[names.duplicated()][0]!r}; rename one")
+    return dict(zip(names, series, strict=True))
