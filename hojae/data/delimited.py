@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,11 +14,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hojae.data.errors import InputError
+from hojae.data.files import is_packed
 from hojae.data.frames import cells_of
 from hojae.data.headers import OHLCV, columns_named
 from hojae.data.layout import Header, check_width, find_header, is_note
 from hojae.data.limits import LARGEST_TEXT
-from hojae.data.strings import PART, STRING, places_of
+from hojae.data.quoting import is_well_quoted, split_rows, whole_rows
+from hojae.data.strings import PART, STRING, bytes_of, places_of
 from hojae.data.table import Request, Table
 
 _HEAD = 2**20  # bytes in which the header is sought
@@ -25,6 +28,8 @@ _NO_DELIMITER = "\x1f"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SETTLED_TIME = re.compile(r"1\d{9}(\d{3}){0,3}|\d{4}-\d\d-\d\d[T ][\d:.]{5,15}(Z|[+-]\d\d:\d\d)")
 _PLAIN_DECIMAL = re.compile(r"\d+([.,])(\d\d?|\d{4,})")
+
+_Types = dict[int, Any]  # Arrow's, by the place of the column
 
 
 class _Layout(NamedTuple):
@@ -35,19 +40,44 @@ class _Layout(NamedTuple):
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[Table]:
+    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_TEXT))
+    if _wants_bars(request) and not is_packed(path) and path.stat().st_size > PART and (table := _bare(path, request)):
+        yield table
+        return
     blocks = request.utf8_of(path)
     content = next(blocks)
-    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_TEXT))
     delimiter, header, start, _ = layout = _layout(content, request.needed)
     check_width(path, len(header.names))
     places, first_row = request.places_in(header.names), header.above + 1
-    for body in _whole_rows(path, content[start:], blocks, delimiter) if header.names else ():
+    for body in whole_rows(path, content[start:], blocks, delimiter) if header.names else ():
         columns = _split_regular(body, layout, places, request)
         if columns is None:
-            records = _split(path, str(body, "utf-8"), delimiter, first_row, header, request)
+            records = split_rows(path, str(body, "utf-8"), delimiter, first_row, header, request)
             columns = [pa.array([record[place] for record in records], STRING) for place in places]
         yield Table(str(path), cells_of(columns, [header.names[place] for place in places], first_row), delimiter)
         first_row += len(columns[0])
+
+
+def _wants_bars(request: Request) -> bool:
+    return request.optional is not None and "open" in request.needed
+
+
+def _bare(path: Path, request: Request) -> Table | None:
+    """A large file of bars with no quotes, as nearly all are, goes from the disk to Arrow without a look at it first."""
+    with pa.OSFile(os.fsencode(path)) as file:
+        if not (head := file.read(2**16)).isascii() or b'"' in head:
+            return None
+        layout = _layout(memoryview(head), request.needed)
+        if not layout.header.is_sure:
+            return None
+        places = request.places_in(layout.header.names)
+        file.seek(layout.start)
+        columns = _parse(file, layout, places, *_likely_types(layout, request), is_checked=False, is_quoted=False)
+    texts = (chunk for column in columns or () if column.type == STRING for chunk in column.chunks)
+    if columns is None or any((bytes_of(chunk)[0] == ord('"')).any() for chunk in texts):
+        return None
+    names = [layout.header.names[place] for place in places]
+    return Table(str(path), cells_of(columns, names, layout.header.above + 1), layout.delimiter)
 
 
 def _layout(content: memoryview, needed: Sequence[str]) -> _Layout:
@@ -79,68 +109,40 @@ def _first_rows(content: memoryview, delimiter: str, ends: list[int]) -> Iterato
         yield row
 
 
-def _whole_rows(path: Path, content: memoryview, more: Iterator[memoryview], delimiter: str) -> Iterator[memoryview]:
-    """Move each cut back to the start of a row, since a quoted cell may span lines."""
-    carried = 0
-    for block in more:
-        if len(content) >= 2 * carried:  # or one long row would be searched again for every block
-            cut = _last_row_start(bytes(content), delimiter)
-            yield content[:cut]
-            content = content[cut:]
-            carried = len(content)
-        if carried > LARGEST_TEXT:
-            raise InputError(f"{path} has a row of over {LARGEST_TEXT:,} characters; look for an unclosed quote")
-        content = memoryview(b"".join([content, block]))
-    yield content
-
-
-def _last_row_start(content: bytes, delimiter: str) -> int:
-    codes = np.frombuffer(content, np.uint8)
-    quotes, cut = places_of(codes, '"'), len(content)
-    while (before := int(quotes.searchsorted(cut))) % 2:
-        cut = content.rfind(b"\n", 0, quotes[before - 1]) + 1
-    if cut and _is_well_quoted(codes[:cut], quotes[:before], delimiter):
-        return cut
-    lines = content.splitlines(keepends=True)
-    reader = csv.reader(map(bytes.decode, lines), delimiter=delimiter, skipinitialspace=True)
-    starts = [0]
-    with suppress(csv.Error):  # a cell past the limit, which the caller refuses
-        starts += [reader.line_num for _ in reader][:-1]
-    return sum(map(len, lines[: starts[-1]]))
-
-
-def _is_well_quoted(codes: np.ndarray, quotes: np.ndarray, delimiter: str) -> bool:
-    """Whether every quotation mark opens a cell, closes one, or is doubled inside one."""
-    may_adjoin = np.zeros(256, bool)
-    may_adjoin[list(f'{delimiter}"\r\n'.encode())] = True
-    beside = (codes.take(places, mode="clip") for places in (quotes[::2] - 1, quotes[1::2] + 1))
-    return len(quotes) % 2 == 0 and all(may_adjoin[neighbours].all() for neighbours in beside)
-
-
 def _split_regular(body: memoryview, layout: _Layout, places: list[int], request: Request) -> list[Any] | None:
-    """Ten times faster than `_split`, but only for even rows whose quotes all enclose whole cells."""
+    """Ten times faster than `split_rows`, but only for even rows whose quotes all enclose whole cells."""
     codes = np.frombuffer(body, np.uint8)
-    if len(quotes := places_of(codes, '"')) and not _is_well_quoted(codes, quotes, layout.delimiter):
+    if len(quotes := places_of(codes, '"')) and not is_well_quoted(codes, quotes, layout.delimiter):
         return None
-    names = [*map(str, range(len(layout.header.names)))]
-    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=len(body) > PART)
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=layout.delimiter, ignore_empty_lines=False, newlines_in_values=len(quotes) > 0
-    )
     likely, mark = _likely_types(layout, request)
-    for known in [likely, {}] if likely else [{}]:
-        types = {names[place]: known.get(place, STRING) for place in places}
-        converting = pyarrow.csv.ConvertOptions(
-            check_utf8=False, column_types=types, include_columns=list(types), null_values=[""], decimal_point=mark
-        )
-        with suppress(pa.ArrowInvalid):
-            return pyarrow.csv.read_csv(pa.BufferReader(pa.py_buffer(body)), reading, parsing, converting).columns
+    for types in [likely, {}] if likely else [{}]:
+        source = pa.BufferReader(pa.py_buffer(body))
+        if columns := _parse(source, layout, places, types, mark, is_checked=True, is_quoted=len(quotes) > 0):
+            return columns
     return None
 
 
-def _likely_types(layout: _Layout, request: Request) -> tuple[dict[int, pa.DataType], str]:
-    """By place, and the decimal mark. Bars whose rows are all like the first need never be held as text."""
-    if request.optional is None or "open" not in request.needed:
+def _parse(
+    source: pa.NativeFile, layout: _Layout, places: list[int], types: _Types, mark: str, is_checked: bool, is_quoted: bool
+) -> list[Any] | None:
+    """The columns at `places`, as text but for those in `types`. `is_checked` says that the source is surely UTF-8."""
+    names = [*map(str, range(len(layout.header.names)))]
+    wanted = {names[place]: types.get(place, STRING) for place in places}
+    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=source.size() > PART)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=layout.delimiter, quote_char=is_quoted and '"', newlines_in_values=is_quoted, ignore_empty_lines=False
+    )
+    converting = pyarrow.csv.ConvertOptions(
+        check_utf8=not is_checked, column_types=wanted, include_columns=[*wanted], null_values=[""], decimal_point=mark
+    )
+    with suppress(pa.ArrowInvalid):
+        return pyarrow.csv.read_csv(source, reading, parsing, converting).columns
+    return None
+
+
+def _likely_types(layout: _Layout, request: Request) -> tuple[_Types, str]:
+    """And the decimal mark. Bars whose rows are all like the first need never be held as text."""
+    if not _wants_bars(request):
         return {}, "."
     row = [*enumerate(zip(map(columns_named, layout.header.names), layout.sample, strict=False))]
     types = {
@@ -155,49 +157,3 @@ def _likely_types(layout: _Layout, request: Request) -> tuple[dict[int, pa.DataT
     return types | dict.fromkeys(prices, pa.float64()), mark or "."
 
 
-def _split(path: Path, body: str, delimiter: str, first_row: int, header: Header, request: Request) -> list[list[str]]:
-    """Rows as wide as the header. One that is not, and is no note either, has lost or gained a cell somewhere."""
-    width = len(header.names)
-    records = _records(path, body, delimiter, first_row, width, request)
-    for number, record in enumerate(records, first_row):
-        if len(record) == width:
-            continue
-        misplaced = record if len(record) < width else record[width:]
-        if header.fits and "".join(misplaced).strip() and not is_note(record, header.names, request.needed):
-            request.on_bad_row(
-                f"{path}, row {number}: {len(record)} cells under {width} headers, in "
-                f"{delimiter.join(record)[:60]!r}; give each row every cell, and quote text that holds {delimiter!r}"
-            )
-            record.clear()
-        record[:] = record[:width] + [""] * (width - len(record))
-    return records
-
-
-def _records(path: Path, body: str, delimiter: str, first_row: int, width: int, request: Request) -> list[list[str]]:
-    records: list[list[str]] = []
-    stream, row_start = io.StringIO(body, newline=""), 0
-    while True:
-        try:
-            # Strict, or a headline's unclosed quote would swallow the rows after it.
-            for record in csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=True):
-                records.append(record)
-                row_start = stream.tell()
-            return records
-        except csv.Error as error:
-            where = f"{path}, row {first_row + len(records)}"
-            if "field limit" in str(error):
-                raise InputError(f"{where}: a cell of over {LARGEST_TEXT:,} characters; split it") from None
-            if delimiter == "\t":  # TSV is often written with no quoting, and headlines often open with a quote
-                return [line.split("\t") for line in re.split("\r\n|\r|\n", body.rstrip("\r\n"))]
-        stream.seek(row_start)
-        row_start += len(line := stream.readline())
-        typed = line.rstrip("\r\n").split(delimiter)
-        # Typed by hand, as in `"1억 간다" 전망,호재`: the quotes pair up inside each cell, and are part of its text.
-        if len(typed) == width and not any(cell.count('"') % 2 or re.fullmatch(r' *"[^"]*" *', cell) for cell in typed):
-            records.append(typed)
-            continue
-        request.on_bad_row(
-            f"{where}: a quotation mark does not enclose a whole cell; "
-            "put the cell in quotes and double those inside it"
-        )
-        records.append([])

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from hojae.data.errors import InputError
 from hojae.data.limits import ALWAYS_UNPACKED, LARGEST_EXPANSION, LARGEST_TEXT
-from hojae.data.strings import PART, is_utf8
+from hojae.data.strings import is_utf8
 
 ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -111,8 +111,7 @@ def read_utf8(path: Path) -> memoryview:
     """Text as Arrow takes it: UTF-8 with no byte-order mark."""
     if is_packed(path):
         return _as_utf8(path, memoryview(read_bytes(path)))
-    # Copying a large file into memory would take a quarter as long as parsing it.
-    with (pa.memory_map if path.stat().st_size > PART else pa.OSFile)(os.fsencode(path)) as file:
+    with pa.OSFile(os.fsencode(path)) as file:  # Arrow's memory is reused, where Python's would be mapped anew
         return _as_utf8(path, memoryview(file.read_buffer()).cast("B"))
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from hojae import InputError, read_bars
+from hojae.data import delimited
 from tests.data.spreadsheets import table_of
 
 BAR = {"time": 1610867400, "open": 10, "high": 12, "low": 9, "close": 11, "volume": 5}
@@ -122,3 +123,13 @@ def test_a_repeated_bar_is_kept_once_and_symbols_stay_apart():
 def test_an_impossible_bar_is_named(change, message):
     with pytest.raises(InputError, match=f"row 2: .*{message}"):
         read_bars(pd.DataFrame([BAR, BAR | change]))
+
+
+@pytest.mark.parametrize("last", ["A", '"A"', "비트코인"])
+def test_a_large_file_reads_as_a_small_one_whatever_its_last_row_holds(tmp_path, monkeypatch, last):
+    bars = table_of("bars", np.random.default_rng(0), 1200).assign(symbol="A")
+    (tmp_path / "a.csv").write_bytes((bars.to_csv(index=False).rstrip()[:-1] + last).encode("cp949"))
+    small = read_bars(tmp_path / "a.csv")
+    monkeypatch.setattr(delimited, "PART", 0)
+    pd.testing.assert_frame_equal(read_bars(tmp_path / "a.csv"), small)
+    assert small.symbol.iloc[-1] == last.strip('"')
