@@ -1,7 +1,6 @@
 """CSV and TSV as people save them: with any common delimiter, and perhaps other rows above and below the table."""
 
 import csv
-import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -13,11 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from hojae.data.errors import InputError
 from hojae.data.files import is_packed
 from hojae.data.frames import cells_of
 from hojae.data.headers import OHLCV, columns_named
-from hojae.data.layout import Header, check_width, find_header, is_note
+from hojae.data.layout import Header, check_width, find_header
 from hojae.data.limits import LARGEST_TEXT
 from hojae.data.quoting import is_well_quoted, split_rows, whole_rows
 from hojae.data.strings import PART, STRING, bytes_of, places_of
@@ -63,7 +61,7 @@ def _wants_bars(request: Request) -> bool:
 
 
 def _bare(path: Path, request: Request) -> Table | None:
-    """A large file of bars with no quotes, as nearly all are, goes from the disk to Arrow without a look at it first."""
+    """A large file of bars with no quotes, as nearly all are, goes from the disk to Arrow with no pass before."""
     with pa.OSFile(os.fsencode(path)) as file:
         if not (head := file.read(2**16)).isascii() or b'"' in head:
             return None
@@ -123,7 +121,13 @@ def _split_regular(body: memoryview, layout: _Layout, places: list[int], request
 
 
 def _parse(
-    source: pa.NativeFile, layout: _Layout, places: list[int], types: _Types, mark: str, is_checked: bool, is_quoted: bool
+    source: pa.NativeFile,
+    layout: _Layout,
+    places: list[int],
+    types: _Types,
+    mark: str,
+    is_checked: bool,
+    is_quoted: bool,
 ) -> list[Any] | None:
     """The columns at `places`, as text but for those in `types`. `is_checked` says that the source is surely UTF-8."""
     names = [*map(str, range(len(layout.header.names)))]
@@ -155,5 +159,3 @@ def _likely_types(layout: _Layout, request: Request) -> tuple[_Types, str]:
     if mark is None and layout.delimiter == ";":  # where 1.234 and 1,234 may each be either
         return types, "."
     return types | dict.fromkeys(prices, pa.float64()), mark or "."
-
-

@@ -22,6 +22,7 @@ NOTES_WITHIN = 50  # rows above the header, or below the data
 _CANDLE_WIDTHS = (6, 7, 9, 12)
 _NUMBER = re.compile(r"\s*[\d.,]+([eE][+-]?\d+)?\s*")
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|average|mean|count|합 ?계|총 ?계|소 ?계|총합|평 ?균|계):?")
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|#+")  # of a spreadsheet's
 _REMARK = re.compile(
     r"(?i)[#*※©ⓒ]|copyright\b|(downloaded|exported|generated) (from|on|at|by)\b|총 ?[\d,]+ ?건"
     r"|[(\[]?(source|notes?|total|highest|출처|자료|단위|주|참고|최고) ?[:)]"
@@ -122,11 +123,17 @@ def is_note(row: Sequence[str], header: Sequence[object], needed: Sequence[str])
     if not filled or asked <= {"", "title", "body"}:  # where any text will do, no row can be told from data
         return False
     columns, first = columns_named(filled[0][0]), filled[0][1]
+    if _ERROR.fullmatch(first) or any("time" in columns_named(name) and _has_digit(cell) for name, cell in filled[1:]):
+        return False
     if _TOTAL.fullmatch(first) or _REMARK.match(first):
         return len(filled) == 1 or columns.isdisjoint(("title", "body", "symbol"))
     if len(filled) == 1 and "time" in columns:
         return not first[0].isdigit()
-    return asked.isdisjoint(("title", "body")) and not any(re.search(r"\d", cell) for _, cell in filled)
+    return asked.isdisjoint(("title", "body")) and not any(_has_digit(cell) for _, cell in filled)
+
+
+def _has_digit(cell: str) -> bool:
+    return bool(re.search(r"\d", cell))
 
 
 def data_of(table: Table, needed: Sequence[str]) -> Table:

@@ -2,25 +2,18 @@
 
 import csv
 import io
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from hojae.data.errors import InputError
-from hojae.data.files import is_packed
-from hojae.data.frames import cells_of
-from hojae.data.headers import OHLCV, columns_named
-from hojae.data.layout import Header, check_width, find_header, is_note
+from hojae.data.layout import Header, is_note
 from hojae.data.limits import LARGEST_TEXT
-from hojae.data.strings import PART, STRING, bytes_of, places_of
-from hojae.data.table import Request, Table
+from hojae.data.strings import places_of
+from hojae.data.table import Request
 
 
 def whole_rows(path: Path, content: memoryview, more: Iterator[memoryview], delimiter: str) -> Iterator[memoryview]:
@@ -61,7 +54,9 @@ def is_well_quoted(codes: np.ndarray, quotes: np.ndarray, delimiter: str) -> boo
     return len(quotes) % 2 == 0 and all(may_adjoin[neighbours].all() for neighbours in beside)
 
 
-def split_rows(path: Path, body: str, delimiter: str, first_row: int, header: Header, request: Request) -> list[list[str]]:
+def split_rows(
+    path: Path, body: str, delimiter: str, first_row: int, header: Header, request: Request
+) -> list[list[str]]:
     """Rows as wide as the header. One that is not, and is no note either, has lost or gained a cell somewhere."""
     width = len(header.names)
     records = _records(path, body, delimiter, first_row, width, request)

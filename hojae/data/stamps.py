@@ -57,7 +57,7 @@ def _typed(table: Table, cells: pd.Series) -> Stamps:
     if isinstance(cells.dtype, pd.ArrowDtype):
         cells = pa.array(cells).to_pandas(date_as_object=False).set_axis(cells.index).rename(cells.name)
     is_zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
-    values = cells.to_numpy(f"M8[{cells.array.unit}]")  # type: ignore[union-attr]
+    values = cells.to_numpy(f"M8[{cells.array.unit}]")
     if values.dtype == "M8[ns]" and not np.isnat(values).any():
         values = (values.view(np.int64) // 1000).view("M8[us]")  # several times faster than NumPy's own
     values = values.astype("M8[us]", copy=False)

@@ -34,6 +34,13 @@ def test_candles_as_exchanges_and_sites_list_them(tmp_path, name, text):
     pd.testing.assert_frame_equal(read_bars(tmp_path / name), BARS)
 
 
+@pytest.mark.parametrize("stamp", ["#VALUE!", "########", "yesterday"])
+def test_a_last_bar_with_a_spoilt_time_is_not_taken_for_a_note(tmp_path, stamp):
+    (tmp_path / "a.csv").write_text(lines([BARS.columns, *LISTS, [stamp, *LISTS[0][1:]]]))
+    with pytest.raises(InputError, match=f"row 8: time '{stamp}' is no time"):
+        read_bars(tmp_path / "a.csv")
+
+
 def test_a_bybit_reply_gives_its_symbol(tmp_path):
     result = {"symbol": "BTCUSDT", "list": [[*map(str, row), "1"] for row in LISTS[::-1]]}
     (tmp_path / "a.json").write_text(json.dumps({"retCode": 0, "result": result, "time": 1709891679050}))
