@@ -28,4 +28,9 @@ def _case(name: str) -> Callable[[Path, int], Case]:
     return make
 
 
-CASES = [*map(_case, ("bars_csv", "bars_parquet", "bars_xlsx", "bars_json", "headlines_csv", "write_csv"))]
+CASES = [
+    *map(
+        _case,
+        ("bars_csv", "bars_parquet", "bars_xlsx", "bars_json", "headlines_csv", "headlines_csv_untidied", "write_csv"),
+    )
+]

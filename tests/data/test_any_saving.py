@@ -22,7 +22,11 @@ FAULTS = {  # the column, what is put there, and what must be said
         ("low", "0", "is not a price"),
         ("time", "2021-02-30", "is no time"),
     ],
-    "news": [("time", "2021-13-01", "is no time"), ("time", "3시간 전", "is no time"), ("time", "#VALUE!", "is no time")],
+    "news": [
+        ("time", "2021-13-01", "is no time"),
+        ("time", "3시간 전", "is no time"),
+        ("time", "#VALUE!", "is no time"),
+    ],
     "labelled": [("label", "2", "is no label"), ("label", "", "is no label")],
     "funding": [("rate", "5", "is too large"), ("rate", "n/a", "is not a number")],
 }
