@@ -86,6 +86,7 @@ def predict(network: Any, path: str) -> Any:
 def one_by_one(network: Any, ticks: Any) -> None:
     import torch
 
+    torch.set_num_threads(1)  # at this size, a second only slows it
     with torch.inference_mode():
         for tick in ticks:
             network(torch.from_numpy(tick).float()).view(4, 4)[:, :3].softmax(1).numpy()
