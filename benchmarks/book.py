@@ -18,22 +18,25 @@ from hojae.trading.book.model import Model, Prepared
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.ticks import Splits, Ticks
 from hojae.trading.networks.fitting import repeatable
+from hojae.trading.networks.shape import NETWORKS
 
 _BOOK = "books/btcusd-perp-book.parquet"
 _STEPS = {"dlstm": 15, "deeplob": 3}
-_TICKS = 200
+_TICKS = 50
 
 
 def measure(scratch: Path) -> dict[str, Any]:
     times, book = {}, Book(data(_BOOK))
     ticks = book.whole()[level_columns(10)].to_numpy()[: 100 + _TICKS].copy()
+    scaled = prepared(book)[1]
     for size, width in (("", 0), ("_32", 32)):
         for name in _STEPS:
             model, *rest = prepared(book, model=name, width=width, task="movement", horizons=20, inputs="relative")
             times[f"{name}{size}_train"] = _training(model, *rest)
             times[f"{name}{size}_stream"] = _streaming(model, book_peers.twin(name, model.network), ticks)
-    model = prepared(book)[0]
-    times["default_stream"] = _streaming(model, model.network, ticks)
+    for name in (name for name in NETWORKS if name not in _STEPS):
+        model = Model(name, scaled.ticks.layout, scaled.gauges)
+        times[f"{name}_32_stream"] = _streaming(model, model.network, ticks)
     ratios = {name: taken["plain"] / taken["hojae"] for name, taken in times.items()}
     for name, taken in times.items():
         if "fp32" in taken:

@@ -1,4 +1,4 @@
-"""The peak memory of training DLSTM on ten million ticks, the paper's size."""
+"""The peak memory of a whole study, and of training DLSTM, on ten million ticks, the paper's size."""
 
 import resource
 import sys
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import hojae
 from benchmarks.book_worlds import planted_book
 from benchmarks.harness import apart
 
@@ -19,7 +20,7 @@ _PART, _PARTS, _STEPS = 250_000, 40, 200
 def measure(scratch: Path) -> dict[str, Any]:
     path = scratch / "book.parquet"
     apart(_write, path)
-    return {"ticks": _PART * _PARTS} | apart(_train, path)
+    return {"ticks": _PART * _PARTS, "study": apart(_study, path, scratch / "study"), "dlstm": apart(_train, path)}
 
 
 def _write(path: Path) -> None:
@@ -29,12 +30,20 @@ def _write(path: Path) -> None:
             file.write_table(pa.Table.from_pandas(part.assign(time=part.time + number * _PART * pd.Timedelta("100ms"))))
 
 
+def _study(path: Path, out: Path) -> dict[str, float]:
+    hojae.book(path, out, steps=_STEPS)
+    return _used()
+
+
 def _train(path: Path) -> dict[str, float]:
     from benchmarks.book import prepared
     from hojae.data.books import Book
     from hojae.trading.book.fitting import fit
 
-    started = time.process_time()
     fit(*prepared(Book(path), model="dlstm", width=0, steps=_STEPS))
+    return _used()
+
+
+def _used() -> dict[str, float]:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"peak_gb": peak / 1e9, "core_seconds": time.process_time() - started}
+    return {"peak_gb": peak / 1e9, "core_seconds": time.process_time()}

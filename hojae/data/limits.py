@@ -20,3 +20,5 @@ MOST_ELEMENTS = 100_000  # of a web page
 LARGEST_CHAT_EXPORT = 2**30  # bytes of a Telegram export, which is read whole
 DEEPEST_ARCHIVE = 3  # archives, one inside the other
 LARGEST_FEED = 20_000_000  # bytes of one reply from Coinness or an RSS feed
+
+MOST_MISSING_MINUTES = 2**21  # of one market, about four years; each is filled in, so a stray date would cost gigabytes

@@ -12,6 +12,8 @@ from hojae.trading.book.labels import FLAT, classes_of, decide, fit_margins, out
 from hojae.trading.book.model import Prepared
 from hojae.trading.book.ticks import Splits, spaced
 
+CONSTANT = ("commonest", "last-price")  # the baselines that say the same at every tick
+
 _MOST_ROWS = 200_000
 _PENALTIES = (1e-3, 1e-2, 0.1, 1, 10, 1e3)  # for each row
 _ROUNDS, _PATIENCE, _BINS = 200, 15, 64

@@ -1,5 +1,6 @@
 """What followed each tick, and all that is measured on the training ticks before any model is fitted."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from hojae.trading.book.features import BP, rescale
+from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.ticks import Ticks, spaced
 from hojae.trading.features.scaling import fit_scale
 
@@ -56,6 +58,23 @@ def decide(probabilities: np.ndarray, said: np.ndarray, margins: np.ndarray | fl
     return np.where(lead > margins, probabilities.argmax(2), said).astype(np.int8)
 
 
+@njit(cache=True)
+def conclude(outputs: np.ndarray, log_odds: np.ndarray, said: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """Turn a network's corrections to the rule's log odds into probabilities, in place, and `decide` by them."""
+    classes = said.copy()
+    for tick, place in np.ndindex(said.shape):
+        row, start = outputs[tick, place], log_odds[place, said[tick, place]]
+        fall, flat, rise = row[FALL] + start[FALL], row[FLAT] + start[FLAT], row[RISE] + start[RISE]
+        most = max(fall, flat, rise)
+        fall, flat, rise = math.exp(fall - most), math.exp(flat - most), math.exp(rise - most)
+        total = fall + flat + rise
+        row[FALL], row[FLAT], row[RISE] = fall / total, flat / total, rise / total
+        likeliest = FALL if fall >= max(flat, rise) else FLAT if flat >= rise else RISE
+        if row[likeliest] - row[said[tick, place]] > margins[place]:
+            classes[tick, place] = likeliest
+    return classes
+
+
 def fit_margins(probabilities: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
     """For each horizon, the margin whose gain over the rule on these ticks is greatest less two standard errors.
 
@@ -102,6 +121,12 @@ class Gauges:
         said = classes_of(known, self.thresholds[: known.shape[1]])
         rescale(ticks.rows, self.scale, ticks.layout.unsquashed)
         return said
+
+    def changes(self, outputs: np.ndarray, mids: np.ndarray | float, settings: BookSettings) -> np.ndarray | None:
+        """A network's last outputs as changes from these mids, in basis points."""
+        if settings.task == "price":
+            return (((outputs * self.price[1] + self.price[0]) / mids - 1) * BP).astype(np.float32)
+        return outputs * self.units if settings.regresses else None
 
     def log_odds(self, known_half: bool) -> np.ndarray:
         """Where a classifier starts: the labels' frequencies, for each horizon and each thing that the rule may say."""

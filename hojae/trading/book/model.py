@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 import torch
 from safetensors.numpy import load_file, save_file
-from scipy.special import softmax
 
 from hojae.data.books import Book
 from hojae.data.errors import InputError, check_choice
 from hojae.data.formats import Source
 from hojae.data.storage import PathLike, as_path, check_intact
-from hojae.trading.book.features import BP, Layout
-from hojae.trading.book.labels import CLASSES, Gauges, decide
+from hojae.trading.book.features import Layout
+from hojae.trading.book.labels import CLASSES, Gauges, conclude
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.stream import Stream
 from hojae.trading.book.ticks import Ticks, batches_of
@@ -131,18 +130,14 @@ class Model:
     def forecast(self, data: Prepared, places: np.ndarray) -> Forecasts:
         settings, gauges, shape = self.settings, self.gauges, self.network.shape
         windows, device = data.ticks.windows(shape.window), self.network.head.weight.device
-        results, done = np.empty((len(places), shape.horizons, shape.outputs), np.float32), 0
-        classes = np.empty((len(places), len(self.margins)), np.int8)
+        outputs, done = np.empty((len(places), shape.horizons, shape.outputs), np.float32), 0
         for batch in batches_of(places, WINDOWS_AT_ONCE * (16 if shape.window == 1 else 1)):
-            outputs = results[done : (done := done + len(batch))]
-            outputs[:] = self.network(torch.from_numpy(windows[batch - shape.window + 1]).to(device)).cpu().numpy()
-            if settings.classifies:
-                outputs[..., :3] = softmax(outputs[..., :3] + gauges.starts(data.said[batch], settings.known_half), 2)
-                classes[done - len(batch) : done] = decide(outputs[..., :3], data.said[batch], self.margins)
-            if settings.task == "price":
-                prices = outputs[..., -1] * gauges.price[1] + gauges.price[0]
-                outputs[..., -1] = (prices / data.ticks.mids[batch, None] - 1) * BP
-            elif settings.regresses:
-                outputs[..., -1] *= gauges.units
-        changes = results[..., -1] if settings.regresses else None
-        return Forecasts(classes, results[..., :3], changes) if settings.classifies else Forecasts(None, None, changes)
+            inputs = torch.from_numpy(windows[batch - shape.window + 1]).to(device)
+            outputs[done : done + len(batch)] = self.network(inputs).cpu().numpy()
+            done += len(batch)
+
+        changes = gauges.changes(outputs[..., -1], data.ticks.mids[places, None], settings)
+        if not settings.classifies:
+            return Forecasts(None, None, changes)
+        classes = conclude(outputs, gauges.log_odds(settings.known_half), data.said[places], self.margins)
+        return Forecasts(classes, outputs[..., :3], changes)

@@ -8,6 +8,7 @@ import pandas as pd
 from plotly.colors import qualitative
 from plotly.io import to_html
 
+from hojae.trading.book.baselines import CONSTANT
 from hojae.trading.book.features import BP
 from hojae.trading.book.scores import Figures
 from hojae.trading.book.settings import BookSettings
@@ -17,15 +18,15 @@ from hojae.trading.pages import items, page, rows
 
 _CLASS_COLUMNS = {
     "accuracy": ("Accuracy", ".1%"),
-    "over_rule": ("Over the rule", "+.1%"),
+    "over_rule": ("Over the rule", "+z.1%"),
     "likeliest_accuracy": ("Never deferring", ".1%"),
     "macro_f1": ("Macro-F1", ".3f"),
     "large_accuracy": ("On large moves", ".1%"),
 }
-_CHANGE_COLUMNS = {"r2": ("R²", ".3f"), "mse": ("MSE", ".3g"), "mae": ("MAE", ".3g")}
+_CHANGE_COLUMNS = {"r2": ("R²", "z.3f"), "mse": ("MSE", ".3g"), "mae": ("MAE", ".3g")}
 _SIZE_COLUMNS = {"parameters": ("Parameters, or nodes", ","), "latency_us": ("Microseconds a tick", ",.0f")}
 _FILL_TITLES = {"mid": "At the mid, as published", "crossed": "With the spread crossed"}
-_MOST_TABLES = 8
+_MOST_HORIZONS = 8  # with tables; results.csv has all
 _DAY = 86_400
 
 
@@ -64,12 +65,12 @@ def report(
     settings: BookSettings, figures: Figures, trading: list[Figures], curves: dict[tuple[str, str], pd.Series]
 ) -> str:
     models, split = figures["models"], figures["split"]
-    columns = (_CLASS_COLUMNS if settings.classifies else {}) | (_CHANGE_COLUMNS if settings.regresses else {})
-    if not settings.defers_to_rule:
-        columns.pop("likeliest_accuracy", None)
     tables = [
-        _table(f"{horizon} ticks ahead", {name: own["horizons"][str(horizon)] for name, own in models.items()}, columns)
-        for horizon in settings.horizons[:: -(-len(settings.horizons) // _MOST_TABLES)]
+        _table(
+            f"{task} in {horizon} ticks", {name: own["horizons"][str(horizon)] for name, own in models.items()}, columns
+        )
+        for horizon in settings.horizons[:: -(-len(settings.horizons) // _MOST_HORIZONS)]
+        for task, columns in (("Movement", _CLASS_COLUMNS), ("Change", _CHANGE_COLUMNS))
     ]
     unit = "deviations of the training price" if settings.task == "price" else "basis points"
     texts = {
@@ -99,12 +100,17 @@ def _verdict(figures: Figures) -> dict[str, str]:
     if classifies:
         reasons += f" its accuracy is {figures['accuracy']:.1%}, and the rule's {figures['rule_accuracy']:.1%}."
     if figures["r2"] is not None:
-        reasons += f" R² is {figures['r2']:.3f}."
+        reasons += f" R² is {figures['r2']:z.3f}."
     peer = "the rule that learns nothing" if classifies else "a constant forecast"
     return {"answer": answer, "headline": f"{figures['model']} {verb} {peer}", "reasons": reasons}
 
 
 def _table(title: str, titled: dict[str, Figures], columns: dict[str, tuple[str, str]]) -> str:
+    """Without the rows and the columns that have no figure."""
+    titled = {name: figures for name, figures in titled.items() if columns.keys() & figures.keys()}
+    columns = {name: column for name, column in columns.items() if any(name in own for own in titled.values())}
+    if not titled:
+        return ""
     head = "".join(f"<th>{escape(text)}</th>" for text in (title, *(heading for heading, _ in columns.values())))
     whole = {name: dict.fromkeys(columns) | figures for name, figures in titled.items()}
     body = rows(whole, {name: style for name, (_, style) in columns.items()})
@@ -115,7 +121,7 @@ def _trading(settings: BookSettings, results: list[Figures]) -> str:
     if not results:
         return "<p>It needs the movement task.</p>"
     columns = {"trades": ("Trades", ","), "sharpe": ("Sharpe, no fee", ",.0f")}
-    columns |= {str(fee): (f"Fee {fee * BP:g} bp", "+,.2%") for fee in settings.fees}
+    columns |= {str(fee): (f"Fee {fee * BP:g} bp", "+z,.2%") for fee in settings.fees}
     tables = []
     for fill in FILLS:
         titled: dict[str, Figures] = {}
@@ -134,21 +140,30 @@ def _chart(settings: BookSettings, models: dict[str, Figures], curves: dict[tupl
 
     def draw(title: str, name: str, x: list[Any], y: list[Any]) -> None:
         axis = titles.setdefault(title, str(len(titles) + 1).removeprefix("1"))
-        style = {"line": {"color": colours[name]}, "showlegend": all(trace["name"] != name for trace in traces)}
+        # Models that defer to the rule draw one line, so the first is broad and the baselines' are dotted.
+        line = {"width": 5 if name == settings.model[0] else 2, "dash": "solid" if name in settings.model else "dot"}
+        style = {"line": line | {"color": colours[name]}, "showlegend": all(trace["name"] != name for trace in traces)}
         traces.append(
             {"x": x, "y": y, "name": name, "legendgroup": name, "xaxis": f"x{axis}", "yaxis": f"y{axis}"} | style
         )
 
-    for figure, title in (("accuracy", "Accuracy by horizon"), ("r2", "R² by horizon")):
+    for figure, title in (("accuracy", "Accuracy, by ticks ahead"), ("r2", "R², by ticks ahead")):
         for name, model in models.items():
-            if any(values := [scores.get(figure) for scores in model["horizons"].values()]):
+            values = [scores.get(figure) for scores in model["horizons"].values()]
+            if name not in CONSTANT and any(values):
                 draw(title, name, list(settings.horizons), values)
     for (name, fill), curve in curves.items():
         times = pd.DatetimeIndex(curve.index).strftime("%Y-%m-%d %H:%M:%S.%f").tolist()
-        draw(f"Gain in bp, {_FILL_TITLES[fill].lower()}", name, times, curve.round(2).tolist())
+        draw(f"Gain in bp before fees,<br>{_FILL_TITLES[fill].lower()}", name, times, curve.round(2).tolist())
     height = max(1, -(-len(titles) // 2))
     layout = {
-        "grid": {"rows": height, "columns": min(2, len(titles) or 1), "pattern": "independent", "ygap": 0.2},
+        "grid": {
+            "rows": height,
+            "columns": min(2, len(titles) or 1),
+            "pattern": "independent",
+            "xgap": 0.25,
+            "ygap": 0.2,
+        },
         "height": 330 * height,
         "margin": {"t": 10, "r": 10, "b": 40, "l": 60},
         "font": {"family": "system-ui, sans-serif"},

@@ -16,7 +16,7 @@ from hojae.data.books import Book
 from hojae.data.storage import new_folder, write_manifest
 from hojae.data.terminal import say
 from hojae.data.writers import to_csv
-from hojae.trading.book.baselines import baselines
+from hojae.trading.book.baselines import CONSTANT, baselines
 from hojae.trading.book.features import BP
 from hojae.trading.book.fitting import fit
 from hojae.trading.book.labels import CLASSES, Gauges
@@ -92,7 +92,7 @@ class _Board:
     def add(self, name: str, classes: np.ndarray | None, changes: np.ndarray | None, **facts: Any) -> None:
         ticks, settings = self._ticks, self._ticks.layout.settings
         self.models[name] = facts | {"horizons": self.truth.score(classes, changes)}
-        if classes is None or name in ("commonest", "last-price"):  # which never close a trade
+        if classes is None or name in CONSTANT:  # which never close a trade
             return
         for horizon, said in zip(settings.horizons, classes.T, strict=True):
             trades = trades_of(said, self._test, settings.delay)
@@ -144,7 +144,7 @@ def _forecast(model: Model, data: Prepared, places: np.ndarray, path: Path) -> I
             file = file or stack.enter_context(pq.ParquetWriter(path, table.schema, use_dictionary=False))
             file.write_table(table)
             likeliest = None if probabilities is None else probabilities.argmax(2).astype(np.int8)
-            yield classes, None if changes is None else changes.copy(), likeliest
+            yield classes, changes, likeliest
 
 
 def _joined(blocks: Iterable[Answers]) -> list[np.ndarray | None]:

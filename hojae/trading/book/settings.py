@@ -92,9 +92,9 @@ class BookSettings:
 
 
 def _words(given: str | float | Iterable[float]) -> list[str]:
-    return (
-        (" ".join(map(str, given)) if isinstance(given, list | tuple | range) else str(given)).replace(",", " ").split()
-    )
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return str(given).replace(",", " ").split()
+    return list(map(str, given))
 
 
 def _horizons(given: str | int | Iterable[int]) -> tuple[int, ...]:

@@ -9,8 +9,8 @@ from numba import njit
 
 from hojae.data.depth import LEVEL_FIELDS
 from hojae.data.errors import InputError
-from hojae.trading.book.features import BP, Features, Layout, rescale
-from hojae.trading.book.labels import Gauges
+from hojae.trading.book.features import Features, Layout, rescale
+from hojae.trading.book.labels import Gauges, conclude
 from hojae.trading.book.runners import eager, fastest
 from hojae.trading.networks.windowed import Windowed
 
@@ -33,8 +33,8 @@ class Stream:
         self._news = self._row[0, layout.book : layout.book + len(layout.news)]
         self._window = np.zeros((1, network.shape.window, layout.read), np.float32)
         self._run = (fastest if compiled else eager)(network, self._window)
-        self._log_odds = gauges.log_odds(settings.known_half)[: len(layout.known)]
-        self._said, self._margins = np.zeros(len(layout.known), np.int8), margins
+        self._log_odds = gauges.log_odds(settings.known_half)
+        self._said, self._margins = np.zeros((1, len(layout.known)), np.int8), margins
         self._seen, self._bought, self._sold = 0, 0.0, 0.0  # the volumes are since the last sound tick
 
     def reset(self) -> None:
@@ -73,43 +73,23 @@ class Stream:
         if self._seen < settings.window:
             return None
 
-        outputs, classes = _decide(self._run(), self._log_odds, self._said, self._margins)
-        changes = None
-        if settings.task == "price":
-            changes = ((outputs[:, -1] * gauges.price[1] + gauges.price[0]) / ((ask + bid) / 2) - 1) * BP
-        elif settings.regresses:
-            changes = outputs[:, -1] * gauges.units
-        return Forecast(classes, outputs[:, :3], changes) if layout.known else Forecast(None, None, changes)
+        outputs = self._run().copy()
+        changes = gauges.changes(outputs[0, :, -1], (ask + bid) / 2, settings)
+        if not layout.known:
+            return Forecast(None, None, changes)
+        return Forecast(conclude(outputs, self._log_odds, self._said, self._margins)[0], outputs[0, :, :3], changes)
 
 
 @njit(cache=True)
 def _push(
     window: np.ndarray, row: np.ndarray, said: np.ndarray, thresholds: np.ndarray, scale: np.ndarray, unsquashed: int
 ) -> None:
-    for place in range(len(said)):
-        known = row[0, row.shape[1] - len(said) + place]
-        said[place] = 1 + (known > thresholds[place]) - (known < -thresholds[place])
+    for place in range(said.size):
+        known = row[0, row.shape[1] - said.size + place]
+        said[0, place] = 1 + (known > thresholds[place]) - (known < -thresholds[place])
     rescale(row, scale, unsquashed)
     values, features = window.reshape(-1), window.shape[2]
     for place in range(len(values) - features):
         values[place] = values[place + features]
     for place in range(features):
         values[len(values) - features + place] = row[0, place]
-
-
-@njit(cache=True)
-def _decide(
-    outputs: np.ndarray, log_odds: np.ndarray, said: np.ndarray, margins: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The softmax and `decide` for one tick, on which numpy would take longer than the network."""
-    results, classes = outputs[0].copy(), said.copy()
-    for place in range(len(said)):
-        row, start = results[place], log_odds[place, said[place]]
-        fall, flat, rise = row[0] + start[0], row[1] + start[1], row[2] + start[2]
-        most = max(fall, flat, rise)
-        fall, flat, rise = math.exp(fall - most), math.exp(flat - most), math.exp(rise - most)
-        row[0], row[1], row[2] = fall / (fall + flat + rise), flat / (fall + flat + rise), rise / (fall + flat + rise)
-        likeliest = row[:3].argmax()
-        if row[likeliest] - row[said[place]] > margins[place]:
-            classes[place] = likeliest
-    return results, classes

@@ -89,7 +89,7 @@ def _series(method: str) -> dict[str, Any]:
 def _chart(name: str, traces: list[dict[str, Any]], layout: dict[str, Any], has_script: bool) -> str:
     frame = {
         "height": 520,
-        "margin": {"t": 10, "r": 60, "b": 45, "l": 60},
+        "margin": {"t": 10, "r": 80, "b": 45, "l": 60},
         "font": {"family": "system-ui, sans-serif"},
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     }

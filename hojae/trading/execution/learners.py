@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from hojae.data.terminal import progress
 from hojae.trading.execution.ddqn import ddqn
@@ -40,10 +41,11 @@ def _learners(practice: Practice, settings: ExecutionSettings, seed: int) -> Ite
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """The matrices are too small to share out, and torch's idle threads would spin against numpy's."""
+    """The matrices are too small to share out: on a busy machine, most of the time goes in waiting for a thread."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         torch.set_num_threads(threads)

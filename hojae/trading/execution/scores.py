@@ -7,7 +7,7 @@ symbols and sides, and moments are resampled in blocks of several orders' length
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import norm, t
+from scipy.special import ndtri, stdtrit
 
 from hojae.trading.bootstrap import block_length, interval, resampled_means
 from hojae.trading.execution.environment import SELL, Orders
@@ -99,4 +99,4 @@ def _widening(moments: int) -> float:
     block = block_length(moments)
     blocks = max(2, moments // block)
     variance_kept = (1 - 1 / blocks) * max(1 - STEPS / (3 * block), 1 / STEPS)
-    return t.ppf(0.975, blocks - 1) / norm.ppf(0.975) / np.sqrt(variance_kept)
+    return stdtrit(blocks - 1, 0.975) / ndtri(0.975) / np.sqrt(variance_kept)  # Student's quantile over the normal

@@ -55,7 +55,7 @@ def split(minutes: Minutes, symbols: list[str], settings: ExecutionSettings) -> 
             found, needed = (steps * minutes.step / 60 for steps in (count, least))
             raise InputError(
                 f"after a first day of history, that leaves {found:.0f} hours of orders to {name}, and "
-                f"{needed:.0f} are needed; give more bars, another --from or fewer --minutes"
+                f"{needed:.0f} are needed; give more bars, another --from or --hold-out, or fewer --minutes"
             )
     thinned = -(-validated.sum() // _MOST_VALIDATED)
     return Split(rows[trained], rows[validated][::thinned], rows[tested], held_out)

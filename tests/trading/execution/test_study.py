@@ -138,6 +138,13 @@ def test_the_command_on_one_unnamed_market_with_the_oracle_as_teacher(command, t
     assert (tmp_path / "study/policy.safetensors").read_bytes() != policy
 
 
+def test_a_stray_date_is_named_before_decades_of_minutes_are_filled_in(tmp_path):
+    bars = minute_market(2, 0)
+    bars.loc[0, "time"] = pd.Timestamp("2004-01-01", tz="UTC")
+    with pytest.raises(hojae.InputError, match=r"no bar from 2004-01-01 .* to 2024-01-01"):
+        hojae.execute(bars, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
