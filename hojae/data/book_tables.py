@@ -8,9 +8,10 @@ import pandas as pd
 from hojae.data.depth import FOLLOWS_GAP, LEVEL_FIELDS, TRADED, level_columns
 from hojae.data.errors import InputError
 from hojae.data.formats import Source, open_table
-from hojae.data.numbers import read_numbers
-from hojae.data.table import Table, as_text, header_key
-from hojae.data.times import read_times, time_cells
+from hojae.data.headers import header_key
+from hojae.data.numbers import check_numbers, missing, number_arrays, read_numbers
+from hojae.data.table import Table, as_text
+from hojae.data.times import read_starts, required_time_cells
 
 _SIZES = ("size", "amount", "qty", "quantity", "volume", "vol", "sz")
 _FIELD = "|".join(("price", "px", *_SIZES))
@@ -26,10 +27,7 @@ def read_levels(table: Table, tz: str | None, is_first: bool) -> pd.DataFrame:
     named = _by_key(table)
     levels = _level_cells(table, named)
     traded = {name: named[name] for name in TRADED} if all(name in named for name in TRADED) else {}
-    numbers = read_numbers(table, {name: _zero_if_blank(cells) for name, cells in (levels | traded).items()})
-    columns = {name: numbers[name].to_numpy() for name in numbers}
-    for name, cells in (levels | traded).items():
-        table.refuse(cells, columns[name] < 0, "is negative; mend the cell or remove the row")
+    columns = _amounts(table, levels | traded)
     if is_first:
         _check_unswapped(table, levels, columns)
 
@@ -44,7 +42,7 @@ def read_levels(table: Table, tz: str | None, is_first: bool) -> pd.DataFrame:
 
     flags = named.get(header_key(FOLLOWS_GAP))
     follows_gap = False if flags is None else as_text(flags).str.casefold().isin(["true", "1"])
-    return pd.DataFrame({"time": _times(table, tz), **columns, FOLLOWS_GAP: follows_gap}, numbers.index, copy=False)
+    return pd.DataFrame({"time": _times(table, tz), **columns, FOLLOWS_GAP: follows_gap}, table.cells.index, copy=False)
 
 
 def read_trades(path: Source, tz: str | None = None) -> pd.DataFrame:
@@ -89,12 +87,23 @@ def _level_cells(table: Table, named: dict[str, pd.Series]) -> dict[str, pd.Seri
             raise InputError(f"{table.name}: {found[name].name} and {cells.name} both mean {name}; remove one")
         found[name] = cells
     names = level_columns(max(1, -(-len(found) // len(LEVEL_FIELDS))))
-    if missing := [name for name in names if name not in found]:
+    if absent := [name for name in names if name not in found]:
         raise InputError(
-            f"{table.name}: no {missing[0]} column among [{', '.join(map(str, table.cells.columns[:8]))[:200]}]; "
+            f"{table.name}: no {absent[0]} column among [{', '.join(map(str, table.cells.columns[:8]))[:200]}]; "
             "name each level's columns as ask_price_1, ask_size_1, bid_price_1 and bid_size_1"
         )
     return {name: found[name] for name in names}
+
+
+def _amounts(table: Table, columns: dict[str, pd.Series]) -> dict[str, np.ndarray]:
+    """With 0 for a blank."""
+    numbers = number_arrays(table, columns)
+    for name, cells in columns.items():
+        if not 0 <= (values := numbers[name]).min() <= values.max() < np.inf:
+            check_numbers(table, cells, values, missing(cells, values))
+            table.refuse(cells, values < 0, "is negative; mend the cell or remove the row")
+            numbers[name] = np.nan_to_num(values)
+    return numbers
 
 
 def _check_unswapped(table: Table, cells: dict[str, pd.Series], columns: dict[str, np.ndarray]) -> None:
@@ -116,16 +125,9 @@ def _check_unswapped(table: Table, cells: dict[str, pd.Series], columns: dict[st
             )
 
 
-def _times(table: Table, tz: str | None) -> pd.Series:
+def _times(table: Table, tz: str | None) -> pd.DatetimeIndex:
     """Tardis also says when a row was received, and only then could it be acted on."""
-    cells = _by_key(table).get("localtimestamp", time_cells(table))
-    cells = table.get("time") if cells is None else cells
-    times = read_times(table, cells, tz).start
-    table.refuse(cells, times.isna(), "is empty; fill it in or remove the row")
-    return times
-
-
-def _zero_if_blank(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind in "fiu":
-        return cells.fillna(0) if cells.hasnans else cells
-    return as_text(cells).replace(["", "nan", "NaN", "null"], "0")
+    received = _by_key(table).get("localtimestamp")
+    return pd.DatetimeIndex(
+        read_starts(table, required_time_cells(table) if received is None else received, tz), tz="UTC"
+    )

@@ -42,6 +42,7 @@ def read_book(path: Source, tz: str | None = None, *, trades: Source | bool = Fa
     for note in book.notes():
         warnings.warn(f"{book.name}: {note}", stacklevel=2)
     rows = rows.drop(columns=[FOLLOWS_GAP, *TRADED * (trades is False)], errors="ignore")
+    rows = rows.copy()  # until here the columns are the source's own, and read-only
     rows.attrs["faults"] = book.faults
     return rows
 
@@ -100,7 +101,7 @@ class Book:
                     self._count(fault, int(found.sum()), f", the first at {rows.time.iloc[found.argmax()]}")
 
             sound = ~(empty | crossed)
-            kept, heirs = rows[sound], sound.cumsum() - sound
+            kept, heirs = rows if sound.all() else rows[sound], sound.cumsum() - sound
             for name in rows.columns.intersection([*TRADED, FOLLOWS_GAP]):
                 totals = np.bincount(heirs, rows[name], len(kept) + 1)
                 totals[0] += owed[name]

@@ -46,6 +46,14 @@ def test_our_columns_in_any_order(book, tmp_path, suffix):
     pd.testing.assert_frame_equal(hojae.read_book(path), book)
 
 
+def test_what_is_read_can_be_changed_and_leaves_its_source_alone(book, tmp_path):
+    book.to_parquet(tmp_path / "book.parquet")
+    for source in (book, tmp_path / "book.parquet"):
+        read = hojae.read_book(source)
+        read.loc[0, "ask_size_1"] = -1
+    assert book.ask_size_1[0] > 0
+
+
 def test_tardis_rows_are_stamped_on_receipt_and_may_lack_deep_levels(tmp_path):
     header = [
         f"{side}[{level}].{field}" for level in (0, 1) for side in ("asks", "bids") for field in ("price", "amount")

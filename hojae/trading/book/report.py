@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 from plotly.colors import qualitative
-from plotly.io import to_html
 
 from hojae.trading.book.baselines import CONSTANT
 from hojae.trading.book.features import BP
@@ -14,7 +13,7 @@ from hojae.trading.book.scores import Figures
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.simulation import FILLS
 from hojae.trading.book.ticks import Ticks
-from hojae.trading.pages import items, page, rows
+from hojae.trading.pages import chart, items, page, rows
 
 _CLASS_COLUMNS = {
     "accuracy": ("Accuracy", ".1%"),
@@ -166,8 +165,6 @@ def _chart(settings: BookSettings, models: dict[str, Figures], curves: dict[tupl
         },
         "height": 330 * height,
         "margin": {"t": 10, "r": 10, "b": 40, "l": 60},
-        "font": {"family": "system-ui, sans-serif"},
         **{f"yaxis{axis}": {"title": {"text": title}, "gridcolor": "#eceef0"} for title, axis in titles.items()},
     }
-    config = {"displaylogo": False, "responsive": True}
-    return to_html({"data": traces, "layout": layout}, config, full_html=False, validate=False, div_id="chart")
+    return chart(traces, layout)
