@@ -1,4 +1,4 @@
-"""The default model beside transformers' pipeline, ONNX Runtime and OpenVINO, from Python and from the command.
+"""The default model beside transformers' pipeline, ONNX Runtime and OpenVINO.
 
 Every peer gets its texts sorted by length, and the better of two batch sizes.
 """
@@ -14,7 +14,7 @@ import pandas as pd
 
 import hojae
 from benchmarks import stock_runtimes
-from benchmarks.harness import apart, data, peer_python, python, seconds
+from benchmarks.harness import apart, data, peer_python, seconds
 from hojae.data.text import LABELS
 from hojae.workflows.default_model import default_model
 
@@ -22,29 +22,11 @@ HEADLINE = "비트코인, 저항선 뚫고 급등"
 Texts = dict[str, list[tuple[str, str]]]
 Result = dict[str, Any]  # seconds for each kind of text, and the headlines' probabilities
 
-_STOCK_COMMAND = """
-import sys, pandas, transformers
-classify, rows = transformers.pipeline("text-classification", sys.argv[1]), pandas.read_csv(sys.argv[2])
-rows = rows.sort_values("title", key=lambda titles: titles.str.len())
-rows.join(pandas.DataFrame(classify(rows.title.tolist(), batch_size=16), rows.index)).to_csv(sys.argv[2] + ".out")
-"""
-
 
 def measure(scratch: Path) -> dict[str, Any]:
     model, inputs = default_model(), real_texts()
     results = {"hojae": apart(ours, model, inputs), **runtimes(model, inputs, scratch)}
     results |= {f"pipeline_{dtype}": apart(pipeline, model, inputs, dtype) for dtype in ("float32", "bfloat16")}
-
-    pd.DataFrame({"title": [title for title, _ in inputs["headlines"]]}).to_csv(file := scratch / "in.csv", index=False)
-    one = f"from transformers import pipeline; print(pipeline('text-classification', {str(model)!r})({HEADLINE!r}))"
-    results["hojae"]["seconds"] |= {
-        "cold_start": seconds(lambda: python("-m", "hojae", "score", HEADLINE), 3),
-        "command": seconds(lambda: python("-m", "hojae", "score", "--file", file, "--out", scratch / "out.csv"), 2),
-    }
-    results["pipeline_float32"]["seconds"] |= {
-        "cold_start": seconds(lambda: python("-c", one), 2),
-        "command": seconds(lambda: python("-c", _STOCK_COMMAND, model, file)),
-    }
     exact = np.array(results["pipeline_float32"]["probabilities"])
     return {
         **ratios(results),
@@ -104,15 +86,21 @@ def pipeline(model: Path, inputs: Texts, dtype: str) -> Result:
 
 
 def runtimes(model: Path, inputs: Texts, scratch: Path) -> dict[str, Result]:
-    interpreter = peer_python(
-        "onnxruntime", *(f"{name}=={version(name)}" for name in ("onnx", "openvino", "tokenizers"))
-    )
-    if not (scratch / "model.onnx").exists():
-        apart(stock_export, model, scratch)
+    interpreter = prepare_runtimes(model, scratch)
     (scratch / "texts.json").write_text(json.dumps(inputs))
     for name in stock_runtimes.RUNTIMES:
         subprocess.run([interpreter, stock_runtimes.__file__, name, scratch], check=True, stdout=subprocess.DEVNULL)
     return {name: json.loads((scratch / f"{name}.json").read_bytes()) for name in stock_runtimes.RUNTIMES}
+
+
+def prepare_runtimes(model: Path, scratch: Path) -> Path:
+    """Leave their networks in `scratch`, and return their interpreter."""
+    pinned = (f"{name}=={version(name)}" for name in ("onnx", "openvino", "tokenizers"))
+    interpreter = peer_python("onnxruntime", "sympy", *pinned)
+    if not (scratch / "int8.onnx").exists():
+        apart(stock_export, model, scratch)
+        subprocess.run([interpreter, stock_runtimes.__file__, "optimise", scratch], check=True)
+    return interpreter
 
 
 def stock_export(model: Path, folder: Path) -> None:
@@ -122,6 +110,11 @@ def stock_export(model: Path, folder: Path) -> None:
 
     checkpoint = load_classifier(model, attn_implementation="eager")
     checkpoint.plain_tokenizer().save(str(folder / "tokenizer.json"))
+    checkpoint.model.config.save_pretrained(folder)
     example = checkpoint.tokenizer([HEADLINE, "보합"], padding=True, return_token_type_ids=True, return_tensors="pt")
-    any_size = dict.fromkeys(example, dict.fromkeys((0, 1), torch.export.Dim.AUTO))
-    torch.onnx.export(checkpoint.model, (), folder / "model.onnx", kwargs=dict(example), dynamic_shapes=any_size)
+    # The older exporter with eager attention is the one whose attention the optimiser can fuse.
+    names = ["input_ids", "attention_mask", "token_type_ids"]
+    options = {"input_names": names, "dynamic_axes": {name: {0: "texts", 1: "tokens"} for name in names}}
+    torch.onnx.export(
+        checkpoint.model, (), folder / "model.onnx", kwargs=dict(example), dynamo=False, opset_version=17, **options
+    )

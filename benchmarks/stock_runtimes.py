@@ -1,6 +1,7 @@
 """`python stock_runtimes.py RUNTIME FOLDER` times one stock runtime on an ONNX export, and writes RUNTIME.json there.
 
-It runs in an environment of its own. Texts are sorted by length, and each runtime gets its best batch size and mode.
+`optimise FOLDER` comes first. It runs in an environment of its own.
+Texts are sorted by length, and each runtime gets its best batch size and mode.
 """
 
 import json
@@ -15,7 +16,7 @@ RUNTIMES = ("onnxruntime", "onnxruntime_int8", "openvino")
 BATCH_SIZES = {"headlines": (16, 64), "articles": (2,), "one_headline": (1,)}
 
 
-def onnxruntime(folder, file="model.onnx"):
+def onnxruntime(folder, file="optimised.onnx"):
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -24,13 +25,22 @@ def onnxruntime(folder, file="model.onnx"):
 
 
 def onnxruntime_int8(folder):
+    return onnxruntime(folder, "int8.onnx")
+
+
+def optimise(folder):
+    """Fuse the network with ONNX Runtime's transformer optimiser, and quantise the result."""
     import onnx
     from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
 
-    model = onnx.load(folder / "model.onnx")
-    model.graph.ClearField("value_info")  # the exporter's shapes trip the quantiser's own inference
-    quantize_dynamic(model, folder / "int8.onnx")
-    return onnxruntime(folder, "int8.onnx")
+    config = json.loads((folder / "config.json").read_bytes())
+    sizes = config["num_attention_heads"], config["hidden_size"]
+    fused = optimize_model(str(folder / "model.onnx"), "bert", *sizes, opt_level=0)  # the session does the rest
+    assert fused.is_fully_optimized(), fused.get_fused_operator_statistics()
+    fused.save_model_to_file(str(folder / "optimised.onnx"))
+    floats = {"DefaultTensorType": onnx.TensorProto.FLOAT}  # which it cannot infer for the fused operators
+    quantize_dynamic(folder / "optimised.onnx", folder / "int8.onnx", extra_options=floats)
 
 
 def openvino(folder):
@@ -82,4 +92,7 @@ def main(runtime, folder):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    if sys.argv[1] == "optimise":
+        optimise(Path(sys.argv[2]))
+    else:
+        main(sys.argv[1], Path(sys.argv[2]))

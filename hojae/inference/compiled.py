@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 NETWORK = "model.xml"
+_SPREAD, _SIDE_BY_SIDE = "LATENCY", "THROUGHPUT"  # OpenVINO's names
 _TOKENS_AT_ONCE = 512
 _WORTH_COMPILING = 48  # batches; fewer are done sooner by the network that is compiled already
 
@@ -43,6 +45,7 @@ class Compiled:
         self._inputs = len(self._network.inputs)  # ids, then segments if the model uses them
         self._type = "f32" if precision == "fp32" else "bf16"
         self._queues: dict[str, openvino.AsyncInferQueue] = {}
+        self._batches = 0  # so far, that could have run side by side
         self.careful = Compiled(folder, "fp32", spreads) if precision == "mixed" else None
 
     def group_of(self, text: Tokens) -> tuple[int, int]:
@@ -50,14 +53,23 @@ class Compiled:
         return len(text.ids), max(1, _TOKENS_AT_ONCE // len(text.ids))
 
     def outputs(self, batches: Iterable[Sequence[Tokens]], count: int) -> list[np.ndarray]:
-        is_few = count == 1 or (count < _WORTH_COMPILING and "THROUGHPUT" not in self._queues)
-        queue, results = self._queue("LATENCY" if self._spreads and is_few else "THROUGHPUT"), []
+        queue, results = self._queue_for(count), []
         for batch in batches:
             results.append(result := list[np.ndarray]())
             inputs = [np.array(rows, np.int64) for rows in zip(*batch, strict=True)]
             queue.start_async(inputs[: self._inputs], result)
         queue.wait_all()
         return [rows for (rows,) in results]
+
+    def _queue_for(self, count: int) -> openvino.AsyncInferQueue:
+        self._batches += count if count > 1 else 0
+        is_compiled = _SIDE_BY_SIDE in self._queues
+        if self._spreads and (count == 1 or (self._batches < _WORTH_COMPILING and not is_compiled)):
+            return self._queue(_SPREAD)
+        if self.careful and not is_compiled:
+            with ThreadPoolExecutor() as pool:  # compiling takes one core, and so much work will need both twins
+                list(pool.map(lambda twin: twin._queue(_SIDE_BY_SIDE), (self, self.careful)))
+        return self._queue(_SIDE_BY_SIDE)
 
     def _queue(self, aim: str) -> openvino.AsyncInferQueue:
         if aim not in self._queues:

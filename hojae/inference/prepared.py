@@ -97,9 +97,13 @@ class Prepared:
             write_manifest(scratch, _KIND, **identity, **facts)
 
     def _stamp(self) -> str:
-        states = {str(path.relative_to(self._source)): path.stat() for path in _files(self._source)}
-        changes = {name: (state.st_size, state.st_ctime_ns, state.st_mtime_ns) for name, state in states.items()}
-        return json.dumps([__version__, _LAYOUT, _describe(self.device), changes])
+        return json.dumps([__version__, _LAYOUT, _describe(self.device), state_of(self._source)])
+
+
+def state_of(source: Path) -> dict[str, tuple[int, int, int]]:
+    """What changes whenever a model's files do."""
+    states = {str(path.relative_to(source)): path.stat() for path in _files(source)}
+    return {name: (state.st_size, state.st_ctime_ns, state.st_mtime_ns) for name, state in states.items()}
 
 
 def _choose(device: str) -> str:

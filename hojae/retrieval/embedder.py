@@ -1,8 +1,9 @@
 """News as unit vectors, from any sentence-transformers model or plain encoder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hojae.data.terminal import progress
 from hojae.data.text import one_line
 from hojae.hub.cards import Provenance
 from hojae.hub.download import model_folder
-from hojae.inference.prepared import Prepared
+from hojae.inference.prepared import Prepared, state_of
 from hojae.inference.runtime import Advance, Runtime, Tokens, outputs_of
 from hojae.inference.task import Task
 from hojae.inference.texts import TEXTS_AT_ONCE, WORTH_A_BAR
@@ -38,9 +39,14 @@ class Embedder:
         self.precision: str = facts["precision"]
         self.width = len(facts["expected"])
 
-    @classmethod
-    def load(cls, model: "PathLike | Self | None" = None) -> Self:
-        return model if isinstance(model, Embedder) else cls(model)
+    @staticmethod
+    def load(model: "PathLike | Embedder | None" = None) -> "Embedder":
+        """The last one stays loaded, for as long as its files are unchanged."""
+        if isinstance(model, Embedder):
+            return model
+        named = DEFAULT_EMBEDDER if model is None else model
+        folder = model_folder(named).resolve()
+        return _loaded(cast(Hashable, named), folder, str(state_of(folder)))
 
     def embed(self, titles: Iterable[str], bodies: Iterable[str] | None = None, role: str = "document") -> np.ndarray:
         """A unit row for each text, or zeros for an empty one. A model that has prompts gets the one for `role`."""
@@ -54,6 +60,11 @@ class Embedder:
                 some = slice(start, start + TEXTS_AT_ONCE)
                 vectors[some] = self.prepared.run(prompt.tokens(self.prepared.tokenizer, distinct[some]), advance)
         return vectors[row_of_each]
+
+
+@lru_cache(1)
+def _loaded(model: PathLike, *key: object) -> Embedder:
+    return Embedder(model)
 
 
 def vectors_of(runtime: Runtime, texts: Sequence[Tokens], advance: Advance | None = None) -> np.ndarray:

@@ -52,9 +52,10 @@ def test_vectors_equal_the_stock_ones_and_ignore_their_neighbours(arch, pretrain
 
 def test_a_model_s_prompts_and_pooling_are_used_and_are_part_of_its_hash(pretrained, tmp_path):
     SentenceTransformer(str(pretrained("bert")), prompts={"query": "질문: "}).save(str(tmp_path))
-    before, pooling = Embedder(tmp_path).content_hash, tmp_path / "1_Pooling/config.json"
+    assert Embedder.load(tmp_path) is Embedder.load(tmp_path)
+    before, pooling = Embedder.load(tmp_path).content_hash, tmp_path / "1_Pooling/config.json"
     pooling.write_text(json.dumps(json.loads(pooling.read_text()) | {"pooling_mode": "max", "include_prompt": False}))
-    embedder, stock = Embedder(tmp_path), SentenceTransformer(str(tmp_path))
+    embedder, stock = Embedder.load(tmp_path), SentenceTransformer(str(tmp_path))
     assert embedder.content_hash != before
     for role, encode in (("query", stock.encode_query), ("document", stock.encode_document)):
         expected = encode(TEXTS[:3], normalize_embeddings=True)
