@@ -58,9 +58,8 @@ def serving(*flags: object) -> Iterator[str]:
 
 def requests() -> dict[str, list[Request]]:
     """Requests of each kind, no two alike."""
-    titles = (
-        hojae.read_news(data("news/korean.parquet")).title.drop_duplicates().sample(frac=1, random_state=0).tolist()
-    )
+    news = hojae.read_news(data("news/korean.parquet"))
+    titles = news.title.drop_duplicates().sample(frac=1, random_state=0).tolist()
     moments = pd.date_range("2022", "2024-12", periods=len(titles)).floor("min").astype(str).tolist()
     many = [titles[number::_LARGE][:MOST_REQUEST_TEXTS] for number in range(_LARGE)]
     return {
@@ -82,9 +81,8 @@ def _connect(url: str) -> closing[HTTPConnection]:
 
 def _ask(connection: HTTPConnection, request: Request) -> None:
     if request.path in ("/api/score", "/api/search"):
-        connection.request(
-            "POST", request.path, json.dumps(request.fields).encode(), {"Content-Type": "application/json"}
-        )
+        headers = {"Content-Type": "application/json"}
+        connection.request("POST", request.path, json.dumps(request.fields).encode(), headers)
     else:
         connection.request("GET", f"{request.path}?{urlencode(request.fields)}")
     with connection.getresponse() as reply:

@@ -21,7 +21,7 @@ from hojae.inference.texts import TEXTS_AT_ONCE, WORTH_A_BAR, Pair, Reader
 if TYPE_CHECKING:
     from hojae.inference.stock import Stock
 
-_SURE = 0.6  # under this, a probability is steep in its logit: rounding moves it furthest, and can turn its label
+_SURE = 0.5  # where no label reaches this, rounding moves a score furthest, and can turn its label
 # The aim is 0.03. The worst of thousands of real texts is some times worse than the worst of the probes, above all
 # where unsure scores are not taken again.
 _TOLERANCES = {"bf16": 0.005, "mixed": 0.015, "fp16": 0.015, "fp32": 0.005}

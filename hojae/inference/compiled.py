@@ -14,7 +14,9 @@ from hojae.inference.runtime import Tokens
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
-NETWORK = "model.xml"
+# The table of word vectors is most of a multilingual model. OpenVINO would read it through at every start, so it is
+# kept apart, and only the rows that are wanted are read.
+NETWORK, WORDS = "model.xml", "words.npy"
 _SPREAD, _SIDE_BY_SIDE = "LATENCY", "THROUGHPUT"  # OpenVINO's names
 _TOKENS_AT_ONCE = 512
 _WORTH_COMPILING = 48  # batches; fewer are done sooner by the network that is compiled already
@@ -42,7 +44,8 @@ class Compiled:
     def __init__(self, folder: Path, precision: str, spreads: bool = True) -> None:
         # Read now, though compiled when needed: by then another process may have exported a newer model here.
         self._network, self._spreads = _core().read_model(folder / NETWORK), spreads
-        self._inputs = len(self._network.inputs)  # ids, then segments if the model uses them
+        self._words = np.load(folder / WORDS, mmap_mode="r")
+        self._inputs = len(self._network.inputs)  # word vectors, ids, then segments if the model uses them
         self._type = "f32" if precision == "fp32" else "bf16"
         self._queues: dict[str, openvino.AsyncInferQueue] = {}
         self._batches = 0  # so far, that could have run side by side
@@ -56,8 +59,8 @@ class Compiled:
         queue, results = self._queue_for(count), []
         for batch in batches:
             results.append(result := list[np.ndarray]())
-            inputs = [np.array(rows, np.int64) for rows in zip(*batch, strict=True)]
-            queue.start_async(inputs[: self._inputs], result)
+            ids, segments = (np.array(rows, np.int64) for rows in zip(*batch, strict=True))
+            queue.start_async([np.asarray(self._words[ids]), ids, segments][: self._inputs], result)
         queue.wait_all()
         return [rows for (rows,) in results]
 

@@ -1,6 +1,5 @@
 """A model's first use: find the fastest way to run it that agrees with the stock model on this machine."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ import torch
 
 from hojae.data.errors import InputError
 from hojae.data.terminal import say
-from hojae.hub.chatter import quietly
-from hojae.inference.compiled import NETWORK, Compiled, has_bf16, openvino
+from hojae.inference.compiled import Compiled, has_bf16, openvino
+from hojae.inference.convert import convert
 from hojae.inference.eager import Eager
 from hojae.inference.runtime import Runtime
 from hojae.inference.stock import Stock
@@ -49,7 +48,7 @@ def _fast_paths(task: Task, stock: Stock, folder: Path, device: str) -> Iterator
     if device == "cuda":
         yield from ((device, precision, Eager(stock, device, precision)) for precision in ("fp16", "fp32"))
         return
-    _convert(stock, folder / NETWORK)
+    convert(stock, folder)
     for precision in ("bf16", "mixed", "fp32") if has_bf16() else ("fp32",):
         if precision in task.tolerances:
             yield "openvino", precision, Compiled(folder, precision, spreads=False)
@@ -59,11 +58,3 @@ def _can_spread(task: Task, stock: Stock, spread: Runtime, together: np.ndarray)
     """Only if that changes no result."""
     alone = [task.results(spread, [probe], None)[0] for probe in stock.probes[:_TRIED_ALONE]]
     return np.array_equal(alone, together[:_TRIED_ALONE])
-
-
-def _convert(stock: Stock, path: Path) -> None:
-    longest = max(stock.probes, key=lambda probe: len(probe.ids))  # on which a model takes no short cut
-    inputs = tuple(torch.tensor([row, row]) for row in longest[: 1 + stock.uses_segments])
-    with warnings.catch_warnings(action="ignore"), quietly(), torch.no_grad():
-        network = openvino.convert_model(stock, example_input=inputs, input=[[-1, -1]] * len(inputs))
-    openvino.save_model(network, path, compress_to_fp16=False)

@@ -34,7 +34,7 @@ class Prepared:
     def __init__(self, task: Task, source: Path, name: str, device: str = "auto") -> None:
         self.device = _choose(device)
         self._task, self._source, self._name = task, source, name
-        self.folder = cache_folder() / "exports" / f"{task.name}-{_short_hash(source)}-{self.device}"
+        self.folder = cache_folder() / "exports" / f"{_short_hash(source)}-{task.name}-{self.device}"
         self._one_caller = threading.Lock()
         with sole_writer(self.folder):
             if not (self._is_current() and self._open()):

@@ -25,6 +25,9 @@ class Stock(torch.nn.Module):
     probes: list[Tokens]
     facts: dict[str, Any]  # whatever else is needed to use the model without its library
 
+    def word_table(self) -> torch.nn.Embedding:
+        raise NotImplementedError
+
     def trim(self) -> None:
         """Leave out work on which no result depends."""
 
@@ -50,6 +53,9 @@ class StockClassifier(Stock):
     ) -> torch.Tensor:
         types = {} if segments is None else {"token_type_ids": segments}
         return self.model(input_ids=ids, attention_mask=real, **types).logits
+
+    def word_table(self) -> torch.nn.Embedding:
+        return self.model.get_input_embeddings()
 
     def trim(self) -> None:
         if can_pack(self.model.config):  # the head reads the first token alone, so the last layer skips the rest

@@ -68,3 +68,6 @@ class StockEmbedder(Stock):
         for module in others:
             features = module(features)
         return features["sentence_embedding"][:, : self.model.truncate_dim]
+
+    def word_table(self) -> torch.nn.Embedding:
+        return self.model.transformers_model.get_input_embeddings()

@@ -6,6 +6,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 import hojae
 from hojae.finetune.starter import STARTER_FILES
 from hojae.hub.cards import Provenance
+from hojae.workflows import default_model
 
 
 def stock_probabilities(folder, texts):
@@ -75,6 +76,12 @@ def test_only_a_new_head_gets_further_epochs_on_a_small_file(classifier, pretrai
     rows = easy_labelled[:18]  # one step
     assert hojae.finetune_classifier(rows, tmp_path / "new", base=pretrained("bert"))["steps"] == 20
     assert hojae.finetune_classifier(rows, tmp_path / "known", base=classifier)["steps"] == 4
+
+
+def test_the_default_model_can_be_the_base(classifier, easy_labelled, tmp_path, monkeypatch):
+    monkeypatch.setattr(default_model, "default_model", lambda: classifier)
+    figures = hojae.finetune_classifier(easy_labelled, tmp_path, base="default", epochs=1, learning_rate=1e-8)
+    assert figures["training_loss"] < 0.5  # chance is 1.1
 
 
 def test_a_missing_label_is_refused(easy_labelled, tmp_path):

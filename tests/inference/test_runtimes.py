@@ -32,6 +32,16 @@ def test_padded_batches_give_the_scores_of_single_texts_whatever_their_neighbour
     np.testing.assert_array_equal(together, [probabilities_of(padded, [text])[0] for text in texts])
 
 
+@pytest.mark.skipif(not compiled.has_bf16(), reason="needs a CPU with bf16")
+def test_in_bf16_the_products_are_halved_and_the_norms_are_not(classifier):
+    path = Sentiment.load(classifier, device="cpu").classifier.prepared.folder / compiled.NETWORK
+    network = compiled.openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "bf16"}).get_runtime_model()
+    facts = [node.get_rt_info() for node in network.get_ops()]
+    kinds = {(node["layerType"].astype(str), node["runtimePrecision"].astype(str)) for node in facts}
+    assert {("MVN", "f32"), ("FullyConnected", "bf16")} <= kinds
+    assert not {("MVN", "bf16"), ("FullyConnected", "f32")} & kinds
+
+
 def test_a_precision_that_fails_its_check_is_not_used(copy, sentiment, monkeypatch):
     def faulty(folder, precision, spreads=True):
         runtime = compiled.Compiled(folder, "fp32", spreads)

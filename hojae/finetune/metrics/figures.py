@@ -15,26 +15,27 @@ def figures_of(probabilities: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     overconfidence = confidence - (predicted == truth)
 
-    def confusion(cells: np.ndarray) -> np.ndarray:
-        return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    def tally(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.bincount(cells[rows], minlength=classes**2), np.bincount(bins[rows], overconfidence[rows], _BINS)
 
-    def measure(rows: np.ndarray) -> dict[str, float]:
-        ece = np.abs(np.bincount(bins[rows], overconfidence[rows])).sum() / len(rows)
-        return _accuracy_and_f1(confusion(cells[rows])) | {"ece": float(ece)}
+    count, random = len(truth), np.random.default_rng(0)
+    tallies = [tally(np.arange(count)), *(tally(random.integers(count, size=count)) for _ in range(_RESAMPLES))]
+    confusions, gaps = map(np.array, zip(*tallies, strict=True))
+    confusions = confusions.reshape(-1, classes, classes)
+    measures = _accuracy_and_f1(confusions) | {"ece": np.abs(gaps).sum(1) / count}
 
-    figures: dict[str, Any] = measure(np.arange(len(truth)))
-    random = np.random.default_rng(0)
-    resampled = [measure(random.integers(len(truth), size=len(truth))) for _ in range(_RESAMPLES)]
-    for name in list(figures):
-        figures[f"{name}_interval"] = np.quantile([draw[name] for draw in resampled], [0.025, 0.975]).tolist()
-    commonest = np.bincount(truth).argmax()
-    return figures | {
-        "baseline": _accuracy_and_f1(confusion(truth * classes + commonest)),
-        "confusion": confusion(cells).tolist(),
+    always_commonest = np.zeros((1, classes, classes), int)
+    always_commonest[0, :, np.bincount(truth).argmax()] = confusions[0].sum(1)
+    return {
+        **{name: float(values[0]) for name, values in measures.items()},
+        **{f"{name}_interval": np.quantile(values[1:], [0.025, 0.975]).tolist() for name, values in measures.items()},
+        "baseline": {name: float(values[0]) for name, values in _accuracy_and_f1(always_commonest).items()},
+        "confusion": confusions[0].tolist(),
     }
 
 
-def _accuracy_and_f1(confusion: np.ndarray) -> dict[str, float]:
-    right, involved = confusion.diagonal(), confusion.sum(0) + confusion.sum(1)
-    f1 = 2 * right[involved > 0] / involved[involved > 0]
-    return {"accuracy": float(right.sum() / confusion.sum()), "macro_f1": float(f1.mean())}
+def _accuracy_and_f1(confusions: np.ndarray) -> dict[str, np.ndarray]:
+    """Of each matrix. A class that is neither true nor predicted has no part in the mean F1."""
+    right, involved = confusions.diagonal(0, 1, 2), confusions.sum(1) + confusions.sum(2)
+    f1 = 2 * right / involved.clip(1)
+    return {"accuracy": right.sum(1) / confusions.sum((1, 2)), "macro_f1": f1.sum(1) / (involved > 0).sum(1)}
