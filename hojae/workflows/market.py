@@ -2,11 +2,11 @@
 
 from contextlib import nullcontext
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 from hojae.data.cache import sole_writer
 from hojae.data.errors import InputError, check_range
@@ -105,7 +105,7 @@ class Market:
             return dict(zip([*outcomes.labels, "next_return"], values.mean(0).tolist(), strict=True))
 
         intervals = {
-            f"{label}_interval": list(map(float, binomtest(int(count), len(votes)).proportion_ci(method="wilson")))
+            f"{label}_interval": _wilson_interval(int(count), len(votes))
             for label, count in zip(outcomes.labels, votes.sum(0), strict=False)
         }
         return chart(own) | {
@@ -147,6 +147,13 @@ class Market:
             self._retriever.save(scratch)
             self._index.save(scratch)
             write_manifest(scratch, _KIND, model=self._index.model, symbol=self._symbol, period=spelled(self._period))
+
+
+def _wilson_interval(count: int, total: int) -> list[float]:
+    """At 95%. SciPy has it, but takes longer to import than all the rest of a match."""
+    square = NormalDist().inv_cdf(0.975) ** 2
+    reach = (square * (count * (total - count) / total + square / 4)) ** 0.5
+    return [float(np.clip((count + square / 2 + side) / (total + square), 0, 1)) for side in (-reach, reach)]
 
 
 def _candles(bars: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> list[dict[str, Any]]:

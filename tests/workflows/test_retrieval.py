@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 import hojae
 from hojae.finetune.starter import STARTER_FILES
@@ -110,6 +111,9 @@ def test_a_match_s_vote_is_the_forecast_s_feature(market):
     assert [found["vote"][name] for name in ("long", "hold", "next_return")] == pytest.approx(
         votes[["vote_long_15", "vote_hold_15", "vote_return_15"]].tolist()
     )
+    for label in ("long", "short", "hold"):
+        wilson = binomtest(round(15 * found["vote"][label]), 15).proportion_ci(method="wilson")
+        assert found["vote"][f"{label}_interval"] == pytest.approx(list(wilson), abs=1e-9)
     assert found["usual"]["short"] == pytest.approx((outcomes.label[outcomes.known_at <= AT] == "short").mean())
     for past in found["matches"]:
         assert past["label"] == outcomes.label[bars.end == past["end"]].item()
