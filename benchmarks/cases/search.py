@@ -35,12 +35,12 @@ def one_headline(folder: Path, scale: int) -> Case:
 
 
 def headlines_to_csv(folder: Path, scale: int) -> Case:
-    return _file_case(_korean()[["title"]][: 200 * scale], "headlines", folder, "csv")
+    return _file_case(_korean()[["title"]][: 150 * scale], "headlines", folder, "csv")
 
 
 def articles_to_xlsx(folder: Path, scale: int) -> Case:
     articles = _korean().loc[lambda news: news.body.str.len().between(1_000, 30_000), ["title", "body"]]
-    return _file_case(articles[: 25 * scale], "articles", folder, "xlsx")
+    return _file_case(articles[: 15 * scale], "articles", folder, "xlsx")
 
 
 def evaluate(folder: Path, scale: int) -> Case:
@@ -59,9 +59,9 @@ def evaluate(folder: Path, scale: int) -> Case:
 
 
 def finetune(folder: Path, scale: int) -> Case:
-    file, base = _labelled(folder, 64 * scale), str(model_folder(DEFAULT_BASE))
+    file, base = _labelled(folder, 32 * scale), str(model_folder(DEFAULT_BASE))
     return Case(
-        f"an epoch of {64 * scale} headlines",
+        f"an epoch of {32 * scale} headlines",
         Code("import hojae", f"hojae.finetune_classifier({file!r}, out, epochs=1, validation=0)"),
         Code(
             "import pandas as pd; from benchmarks.stock_trainer import train",
@@ -73,9 +73,9 @@ def finetune(folder: Path, scale: int) -> Case:
 
 
 def index(folder: Path, scale: int) -> Case:
-    _korean()[: 50 * scale].to_parquet(file := str(folder / "news.parquet"))
+    _korean()[: 30 * scale].to_parquet(file := str(folder / "news.parquet"))
     return Case(
-        f"{50 * scale} items with bodies",
+        f"{30 * scale} items with bodies",
         Code("import hojae", f"hojae.index_news({file!r}, out)"),
         Code(
             _embedder(),
@@ -89,10 +89,10 @@ def index(folder: Path, scale: int) -> Case:
 
 
 def search(folder: Path, scale: int) -> Case:
-    hojae.index_news(hojae.read_news(data("news/english.parquet"))[-300 * scale :], made := folder / "index")
+    hojae.index_news(hojae.read_news(data("news/english.parquet"))[-100 * scale :], made := folder / "index")
     np.save(vectors := str(folder / "vectors.npy"), np.load(made / "vectors.npy").astype(np.float32))
     return Case(
-        f"{300 * scale:,} headlines",
+        f"{100 * scale:,} headlines",
         Code("import hojae", f"hojae.search({_QUERY!r}, {str(made)!r})"),
         Code(
             f"{_embedder()}\nnews, vectors = pd.read_parquet({str(made / 'items.parquet')!r}), np.load({vectors!r})",
