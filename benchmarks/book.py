@@ -22,7 +22,7 @@ from hojae.trading.networks.shape import NETWORKS
 
 _BOOK = "books/btcusd-perp-book.parquet"
 _STEPS = {"dlstm": 15, "deeplob": 3}
-_TICKS = 50
+_TICKS = 100
 
 
 def measure(scratch: Path) -> dict[str, Any]:
@@ -72,26 +72,22 @@ def _training(model: Model, scaled: Prepared, splits: Splits) -> dict[str, float
     return {name: value / steps * 1e3 for name, value in taken.items()}
 
 
-@torch.inference_mode()
-def _eager(network: torch.nn.Module, windows: np.ndarray) -> None:
-    for window in windows:
-        network(torch.from_numpy(window)[None]).softmax(-1).numpy()
-
-
 def _streaming(model: Model, plain: torch.nn.Module, ticks: np.ndarray) -> dict[str, float]:
-    """Milliseconds a tick. Ours starts from the book; the peer is handed its window, and has its best thread count."""
+    """Milliseconds of the median tick. The peer is handed its window, and has its best thread count."""
     model.network.eval()
-    stream, shape = model.stream(), model.network.shape
-    windows = np.random.default_rng(0).standard_normal((_TICKS, shape.window, shape.features), np.float32)
+    stream, shape = model.stream(), model.shape
+    windows = torch.randn(_TICKS, 1, shape.window, shape.features)
 
-    def on_threads(count: int, call: Callable[[], None]) -> float:
+    def median(call: Callable[[Any], object], inputs: Any) -> float:
+        return float(np.median([seconds(partial(call, each)) for each in inputs])) * 1e3
+
+    @torch.inference_mode()
+    def on_threads(count: int) -> float:
         torch.set_num_threads(count)
-        return seconds(call, 3)
+        return median(lambda window: plain(window).softmax(-1).numpy(), windows)
 
+    plain.eval()
     for tick in ticks[:-_TICKS]:
         stream.update(tick)
     threads = dict.fromkeys([1, torch.get_num_threads()])  # which leaves the count as it was
-    return {
-        "plain": min(on_threads(count, partial(_eager, plain.eval(), windows)) for count in threads) / _TICKS * 1e3,
-        "hojae": seconds(lambda: [stream.update(tick) for tick in ticks[-_TICKS:]], 3) / _TICKS * 1e3,
-    }
+    return {"plain": min(map(on_threads, threads)), "hojae": median(stream.update, ticks[-_TICKS:])}

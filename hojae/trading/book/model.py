@@ -1,12 +1,12 @@
 """A network with all that turns a book into its inputs, and its outputs into forecasts."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from safetensors.numpy import load_file, save_file
 
 from hojae.data.books import Book
@@ -15,10 +15,14 @@ from hojae.data.formats import Source
 from hojae.data.storage import PathLike, as_path, check_intact
 from hojae.trading.book.features import Layout
 from hojae.trading.book.labels import CLASSES, Gauges, conclude
+from hojae.trading.book.perceptron import Perceptron
 from hojae.trading.book.settings import BookSettings
 from hojae.trading.book.stream import Stream
 from hojae.trading.book.ticks import Ticks, batches_of
 from hojae.trading.networks.shape import NETWORKS, Shape, build
+
+if TYPE_CHECKING:
+    from hojae.trading.networks.windowed import Windowed
 
 KIND = "book study"
 WINDOWS_AT_ONCE = 256
@@ -61,7 +65,9 @@ class Model:
         self.name, self.layout, self.gauges = name, layout, gauges
         self.margins = np.zeros(len(layout.known))  # by which a class must lead the rule's
         self.manifest: dict[str, Any] = {}  # of the run that it was loaded from
-        shape = Shape(
+        self._saved: dict[str, np.ndarray] = {}  # its weights, if it was loaded
+        self._perceptron: Perceptron | None = None
+        self.shape = Shape(
             window=1 if name == "tick-mlp" else settings.window,
             features=layout.read,
             width=settings.width or NETWORKS[name].published_width,
@@ -69,9 +75,17 @@ class Model:
             horizons=len(settings.horizons),
             book=layout.book,
         )
+
+    @cached_property
+    def network(self) -> "Windowed":
+        import torch
+
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
-            self.network = build(name, shape).eval()
+            torch.default_generator.manual_seed(self.settings.seed)
+            network = build(self.name, self.shape).eval()
+        if self._saved:
+            network.load_state_dict({name: torch.tensor(values) for name, values in self._saved.items()})
+        return network
 
     @classmethod
     def load(cls, run: PathLike, model: str | None = None) -> Self:
@@ -82,9 +96,9 @@ class Model:
         saved = load_file(as_path(run) / f"{model}.safetensors")
         gauges = Gauges(**{name: saved.pop(f"gauges.{name}") for name in Gauges.__annotations__})
         loaded = cls(model, Layout(settings, manifest["levels"], tuple(manifest["news_columns"])), gauges)
-        loaded.margins = saved.pop("margins")
-        loaded.network.load_state_dict({name: torch.tensor(values) for name, values in saved.items()})
-        loaded.manifest = manifest
+        loaded.margins, loaded._saved, loaded.manifest = saved.pop("margins"), saved, manifest
+        if model in ("tick-mlp", "mlp"):
+            loaded._perceptron = Perceptron(saved, loaded.shape)
         return loaded
 
     def save(self, folder: Path) -> None:
@@ -124,16 +138,21 @@ class Model:
 
     def stream(self, compiled: bool = True) -> Stream:
         """A forecaster that takes one tick at a time. Compiling takes a second or more."""
-        return Stream(self.network.cpu(), self.layout, self.gauges, self.margins, compiled)
+        window = np.zeros((1, self.shape.window, self.shape.features), np.float32)
+        if compiled and self._perceptron:
+            run = self._perceptron.runner(window)
+        else:
+            from hojae.trading.book.runners import eager, fastest
 
-    @torch.no_grad()
+            run = (fastest if compiled else eager)(self.network.cpu(), window)
+        return Stream(run, window, self.layout, self.gauges, self.margins)
+
     def forecast(self, data: Prepared, places: np.ndarray) -> Forecasts:
-        settings, gauges, shape = self.settings, self.gauges, self.network.shape
-        windows, device = data.ticks.windows(shape.window), self.network.head.weight.device
+        settings, gauges, shape = self.settings, self.gauges, self.shape
+        windows, outputs_of = data.ticks.windows(shape.window), self._perceptron or self.network.on_arrays
         outputs, done = np.empty((len(places), shape.horizons, shape.outputs), np.float32), 0
         for batch in batches_of(places, WINDOWS_AT_ONCE * (16 if shape.window == 1 else 1)):
-            inputs = torch.from_numpy(windows[batch - shape.window + 1]).to(device)
-            outputs[done : done + len(batch)] = self.network(inputs).cpu().numpy()
+            outputs[done : done + len(batch)] = outputs_of(windows[batch - shape.window + 1])
             done += len(batch)
 
         changes = gauges.changes(outputs[..., -1], data.ticks.mids[places, None], settings)

@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from hojae.data.terminal import say
 from hojae.trading.book import kernels
+from hojae.trading.book.perceptron import Perceptron, Runner
 from hojae.trading.networks.attention import CHUNK
 from hojae.trading.networks.deeplob import DeepLOB, Seq2Seq
 from hojae.trading.networks.transformers import Attention, Reformer
 from hojae.trading.networks.windowed import DLSTM, LSTM, MLP, TickMLP, Windowed
 
-Runner = Callable[[], np.ndarray]  # whose result may be overwritten by its next call
 Layer = Callable[[np.ndarray], np.ndarray]
 
 _HINTS = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
@@ -54,15 +54,7 @@ def compiled(network: Windowed, window: np.ndarray) -> Runner:
 
 @compiled.register
 def _mlp(network: MLP | TickMLP, window: np.ndarray) -> Runner:
-    weights = tuple(map(_array, (*network.layers.parameters(), *network.head.parameters())))
-    read, outputs = window.reshape(-1)[-weights[0].shape[1] :], _outputs(network)
-    flat = outputs.reshape(-1)
-
-    def run() -> np.ndarray:
-        kernels.three_layers(read, flat, *weights)
-        return outputs
-
-    return run
+    return Perceptron({name: _array(held) for name, held in network.state_dict().items()}, network.shape).runner(window)
 
 
 @compiled.register
@@ -188,8 +180,8 @@ class _LSTMLayer:
 
 
 def _head(network: Windowed, weight: Tensor, bias: Tensor) -> Layer:
-    outputs, weights = _outputs(network), (_array(weight), _array(bias))
-    flat = outputs.reshape(-1)
+    outputs = np.zeros((1, network.shape.horizons, network.shape.outputs), np.float32)
+    flat, weights = outputs.reshape(-1), (_array(weight), _array(bias))
 
     def run(summary: np.ndarray) -> np.ndarray:
         kernels.linear(summary.reshape(-1), flat, *weights, kernels.UNBOUNDED)
@@ -200,7 +192,3 @@ def _head(network: Windowed, weight: Tensor, bias: Tensor) -> Layer:
 
 def _array(weights: Tensor) -> np.ndarray:
     return weights.detach().contiguous().numpy()
-
-
-def _outputs(network: Windowed) -> np.ndarray:
-    return np.zeros((1, network.shape.horizons, network.shape.outputs), np.float32)

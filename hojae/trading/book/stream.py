@@ -11,8 +11,7 @@ from hojae.data.depth import LEVEL_FIELDS
 from hojae.data.errors import InputError
 from hojae.trading.book.features import Features, Layout, rescale
 from hojae.trading.book.labels import Gauges, conclude
-from hojae.trading.book.runners import eager, fastest
-from hojae.trading.networks.windowed import Windowed
+from hojae.trading.book.perceptron import Runner
 
 
 class Forecast(NamedTuple):
@@ -24,15 +23,15 @@ class Forecast(NamedTuple):
 
 
 class Stream:
-    def __init__(self, network: Windowed, layout: Layout, gauges: Gauges, margins: np.ndarray, compiled: bool) -> None:
+    def __init__(self, run: Runner, window: np.ndarray, layout: Layout, gauges: Gauges, margins: np.ndarray) -> None:
+        """`run` is the network, which reads `window`."""
         settings = self._settings = layout.settings
         self._layout, self._gauges, self._features = layout, gauges, Features(layout)
         self._book, self._traded = np.zeros((1, 4 * layout.levels)), np.zeros((1, 2))
         self._best = self._book[0, :4]
         self._row, self._fresh = np.zeros((1, len(layout.names)), np.float32), np.ones(1, bool)
         self._news = self._row[0, layout.book : layout.book + len(layout.news)]
-        self._window = np.zeros((1, network.shape.window, layout.read), np.float32)
-        self._run = (fastest if compiled else eager)(network, self._window)
+        self._run, self._window = run, window
         self._log_odds = gauges.log_odds(settings.known_half)
         self._said, self._margins = np.zeros((1, len(layout.known)), np.int8), margins
         self._seen, self._bought, self._sold = 0, 0.0, 0.0  # the volumes are since the last sound tick

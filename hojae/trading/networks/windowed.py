@@ -1,5 +1,6 @@
 """The skeleton of a network that reads a window of rows, and the plainest such networks."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -24,6 +25,10 @@ class Windowed(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.head(self.summarise(windows)).reshape(-1, self.shape.horizons, self.shape.outputs)
+
+    @torch.no_grad()
+    def on_arrays(self, windows: np.ndarray) -> np.ndarray:
+        return self(torch.from_numpy(windows).to(self.head.weight.device)).cpu().numpy()
 
 
 class Split(nn.Module):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +99,11 @@ def test_a_saved_model_repeats_its_forecasts_in_a_batch_and_tick_by_tick(book, r
         model.stream(compiled=False).update(book.iloc[0, 1:9], bought=np.nan)
     with pytest.raises(InputError, match="reads no news"):
         model.predict(book, news=book)
+
+
+def test_the_saved_default_model_runs_without_torch(run):
+    code = "import sys, hojae; hojae.BookModel.load(sys.argv[1]).stream(); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, run[0]], check=True)
 
 
 def test_the_future_moves_no_earlier_forecast_with_news_too(book, tmp_path):
