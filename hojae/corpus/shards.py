@@ -6,6 +6,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hojae.data.errors import InputError
+from hojae.data.storage import MANIFEST, check_intact, read_manifest
+
 TIME = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
     {
@@ -18,6 +21,13 @@ SCHEMA = pa.schema(
     }
 )
 ROWS_AT_ONCE = 2_000
+
+
+def check_corpus(folder: Path) -> None:
+    is_raw = read_manifest(folder, "corpus", "crawl")["kind"] == "crawl" if (folder / MANIFEST).is_file() else True
+    if is_raw and folder.exists():
+        raise InputError(f"{folder} is not a corpus yet; make one with: hojae corpus build {folder} --out corpus")
+    check_intact(folder, "corpus", "*.parquet")
 
 
 def read_split(corpus: Path, split: str) -> Iterator[list[str]]:

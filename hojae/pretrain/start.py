@@ -77,9 +77,10 @@ class Start:
             save_tokenizer(folder, learn_tokenizer(corpus, recipe))
         say("Tokenising the corpus")
         tokenizer, encoder = self.tokenizer(folder), encode if settings.tokenizer else encode_plainly
+        vocabulary = Vocabulary.of(tokenizer)
         for split in ("train", "validation"):
             encoded = encoder(read_split(corpus, split), tokenizer.backend_tokenizer)
-            Rows.write(folder / split, encoded, Vocabulary.of(tokenizer), self.length)
+            Rows.write(folder / split, encoded, vocabulary, self.length)
 
     def tokenizer(self, folder: Path) -> Any:
         if self._base and not self.settings.tokenizer:

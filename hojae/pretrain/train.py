@@ -12,17 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from hojae.corpus.shards import check_corpus
 from hojae.data.errors import InputError
-from hojae.data.storage import (
-    MANIFEST,
-    PathLike,
-    as_path,
-    check_intact,
-    check_replaceable,
-    digest,
-    new_folder,
-    read_json,
-)
+from hojae.data.storage import MANIFEST, PathLike, as_path, check_replaceable, digest, new_folder, read_json
 from hojae.data.terminal import say
 from hojae.encoder.checkpoints import save
 from hojae.encoder.forward import can_pack
@@ -53,7 +45,7 @@ def pretrain_encoder(
     settings, corpus, out = PretrainSettings(**options), as_path(corpus), as_path(out)
     check_trackers(settings.track)
     check_replaceable(out, "encoder")
-    check_intact(corpus, "corpus", "*.parquet")
+    check_corpus(corpus)
     if not any(corpus.glob("validation-*.parquet")):
         raise InputError(f"{corpus} has no document to hold out; build it from two or more")
     loop = Loop(settings)

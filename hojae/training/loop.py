@@ -24,7 +24,7 @@ from accelerate.utils import (
 from hojae.data.errors import InputError
 from hojae.data.storage import new_folder
 from hojae.data.terminal import progress, say
-from hojae.training.machine import best_precision, can_compile, reusing_memory, use_threads
+from hojae.training.machine import best_precision, can_compile, reusing_memory, use_threads, within_memory
 from hojae.training.settings import TrainingSettings
 from hojae.training.state import load_state, save_state
 
@@ -123,6 +123,7 @@ class Loop:
                     totals.zero_()
                     started = time.perf_counter()
 
+    @within_memory()
     def step(
         self,
         network: torch.nn.Module,
@@ -151,6 +152,7 @@ class Loop:
         optimizer.zero_grad()
         return totals
 
+    @within_memory()
     @torch.no_grad()
     def mean_loss(self, network: torch.nn.Module, batches: Sequence[Batch]) -> float:
         network.to(self.device).eval()

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 
 import torch
 
+from hojae.data.errors import InputError
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # mallopt's names for them
 
 
@@ -36,6 +38,14 @@ def use_threads(threads: int | None, device: torch.device) -> None:
         threads = max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     if threads:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise InputError("a batch does not fit in the GPU's memory; halve batch_size and double accumulate") from None
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer, normalizers
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from hojae import InputError, build_corpus, pretrain_encoder, train_tokenizer
+from hojae.data.storage import write_manifest
 from hojae.encoder.heads import MaskedWords
 from hojae.encoder.packing import Batch, pack
 from hojae.hub.cards import Provenance
@@ -139,3 +140,12 @@ def test_a_run_has_its_own_dropout(arch, dropout):
     network = MaskedWords(new_model(PretrainSettings(arch=arch, dropout=dropout), 500)).train()
     batch = Batch(pack([[np.arange(5, 37)]], 32, 0), torch.arange(32), None, 32)
     assert torch.equal(network.logits(batch), network.logits(batch)) == (dropout == 0)
+
+
+@pytest.mark.parametrize("train", [pretrain_encoder, train_tokenizer])
+def test_text_that_is_not_a_corpus_yet_says_how_to_make_one(tmp_path, train):
+    (tmp_path / "news.csv").write_text(f"title\n{TEXT}", "utf-8")
+    write_manifest(tmp_path, "crawl")
+    for source in (tmp_path / "news.csv", tmp_path):
+        with pytest.raises(InputError, match="hojae corpus build"):
+            train(source, tmp_path / "out")

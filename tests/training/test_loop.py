@@ -48,3 +48,12 @@ def test_a_batch_with_no_target_does_no_harm():
 def test_a_non_finite_loss_stops_the_run():
     with pytest.raises(InputError, match="not finite by step 2, and nothing was saved"):
         train(Mean(float("nan")), [1.0], steps=2)
+
+
+def test_a_batch_too_large_for_the_gpu_says_what_to_do():
+    class Hungry(Mean):
+        def forward(self, batch):
+            raise torch.OutOfMemoryError
+
+    with pytest.raises(InputError, match="halve batch_size"):
+        train(Hungry(), [1.0], steps=1)

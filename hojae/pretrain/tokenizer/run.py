@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from hojae.corpus.shards import read_split
+from hojae.corpus.shards import check_corpus, read_split
 from hojae.data.storage import PathLike, as_path, check_intact, new_folder, write_json, write_manifest
 from hojae.data.terminal import say
 from hojae.hub.cards import Provenance
@@ -33,7 +33,7 @@ def train_tokenizer(corpus: PathLike, out: PathLike, **options: Any) -> dict[str
     `options` are the fields of `TokenizerSettings`: kind and vocab_size.
     """
     settings, corpus = TokenizerSettings(**options), as_path(corpus)
-    check_intact(corpus, "corpus", "*.parquet")
+    check_corpus(corpus)
     with new_folder(as_path(out), "tokenizer") as folder:
         tokenizer = learn_tokenizer(corpus, settings)
         save_tokenizer(folder, tokenizer)
