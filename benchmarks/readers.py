@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -143,19 +144,19 @@ def prepare(name: str, rows: int, folder: Path) -> dict[str, Any]:
     return {"path": path, "frame": frame, "out": folder / f"out{job.suffix}"}
 
 
-def best_seconds(code: str, names: dict[str, Any]) -> float:
-    """The best run in about half a second."""
+def best_seconds(codes: list[str], names: dict[str, Any]) -> list[float]:
+    """The best run of each. They take turns, so that a slow spell of the machine falls on all."""
     exec(f"{OURS}\n{PEER}", names)
-    program = compile(code, "job", "exec")
+    programs = [compile(code, "job", "exec") for code in codes]
 
-    def run() -> float:
+    def run(program: CodeType) -> float:
         names["out"].unlink(missing_ok=True)
         return seconds(lambda: exec(program, names))
 
-    times = [run(), run()]
-    while sum(times[1:]) < 0.4 and len(times) < 50:
-        times.append(run())
-    return min(times)
+    rounds: list[list[float]] = []
+    while len(rounds) < 3 or (sum(map(sum, rounds[1:])) < 1 and len(rounds) < 50):
+        rounds.append([*map(run, programs)])
+    return [*map(min, zip(*rounds, strict=True))]
 
 
 def measure(scratch: Path) -> dict[str, Any]:
@@ -163,6 +164,6 @@ def measure(scratch: Path) -> dict[str, Any]:
     for name, job in JOBS.items():
         for rows in (1_000, job.most_rows):
             key, names = f"{name}.{rows}", prepare(name, rows, scratch)
-            ours[key] = best_seconds(job.ours, names)
-            ratios[key] = min(best_seconds(peer, names) for peer in job.peers) / ours[key]
+            ours[key], *peers = best_seconds([job.ours, *job.peers], names)
+            ratios[key] = min(peers) / ours[key]
     return {"ratios": ratios, "seconds": ours}

@@ -11,7 +11,7 @@ def _case(name: str) -> Callable[[Path, int], Case]:
     def make(folder: Path, scale: int) -> Case:
         job = JOBS[name]
         names = prepare(name, rows := job.most_rows * scale // 10, folder)
-        peer = min(job.peers, key=lambda code: best_seconds(code, names)) if job.peers[1:] else job.peers[0]
+        peer = min(zip(best_seconds(job.peers, names), job.peers, strict=True))[1] if job.peers[1:] else job.peers[0]
         path = f"path = Path({str(names['path'])!r})"
         if not name.startswith("write"):
             return Case(

@@ -125,7 +125,7 @@ def _as_utf8(path: Path, content: memoryview, first_line: int = 1) -> memoryview
         # No threshold, or a post full of ★ and ㅋㅋ is refused as too messy.
         readings = from_bytes(raw, cp_isolation=["utf_16", "cp949", "cp1252"], threshold=99)
         # In a file of a few words, 돌파 can score worse than µ¹ÆÄ.
-        if (match := max(readings, key=lambda reading: bool(_KOREAN.search(str(reading))), default=None)) is None:
+        if (match := next((one for one in readings if _KOREAN.search(str(one))), readings.best())) is None:
             line = first_line + raw.decode(korean_encoding(raw), "replace").partition("\ufffd")[0].count("\n")
             raise InputError(f"{path}, line {line}: not readable text; mend that line, or save the file as UTF-8")
         content = memoryview(str(match).encode())

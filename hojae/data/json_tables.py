@@ -64,13 +64,7 @@ def _plain_records(content: memoryview, request: Request) -> pd.DataFrame | None
         if not has_columns(first, request.needed) or isinstance(next(iter(first.values())), dict | list):
             return None
         if is_list := bool(opening[1]):
-            if not (gap := _BETWEEN_ITEMS.match(head, end)) or not (tail := bytes(content[-99:]).rstrip()).endswith(
-                b"]"
-            ):
-                return None
-            # Arrow wants no list around them. Inside a string or an inner list, this only breaks the JSON.
-            items = bytes(content[opening.end() : len(content) - len(content[-99:]) + len(tail) - 1])
-            content = memoryview(items.replace(b"}%b{" % gap[0].encode(), b"}\n{"))
+            content = _unlisted(content[opening.end() :], head[end:])
         # Left to itself, Arrow would make times of strings, and forget their offsets.
         schema = pa.schema({name: STRING for name, value in first.items() if isinstance(value, str)})
         table = pyarrow.json.read_json(
@@ -88,6 +82,15 @@ def _plain_records(content: memoryview, request: Request) -> pd.DataFrame | None
     return None
 
 
+def _unlisted(items: memoryview, after_first: str) -> memoryview:
+    """The items of a list with no commas between them. In a string or an inner list, this can only break the JSON."""
+    gap, tail = _BETWEEN_ITEMS.match(after_first), bytes(items[-99:])
+    if gap is None or not tail.rstrip().endswith(b"]"):
+        raise ValueError("not a list of several items")
+    end = len(items) - len(tail) + tail.rindex(b"]")
+    return memoryview(bytes(items[:end]).replace(b"}%b{" % gap[0].encode(), b"}\n{"))
+
+
 def _is_plain(column: pa.ChunkedArray) -> bool:
     return column.type in (STRING, pa.float64(), pa.null()) or (column.type == pa.int64() and not column.null_count)
 
@@ -103,9 +106,8 @@ def _document(path: Path, text: str, request: Request) -> pd.DataFrame:
         values.append(value)
         place = gap.end() if (gap := _SPACE.match(text, place)) else place
     whole = values[0] if len(values) == 1 else values
-    return _joined(
-        path, _pages(whole, request.needed) or [_Page(whole if isinstance(whole, list) else values)], request
-    )
+    pages = _pages(whole, request.needed) or [_Page(whole if isinstance(whole, list) else values)]
+    return _joined(path, pages, request)
 
 
 def _lines(path: Path, blocks: Iterable[memoryview], request: Request) -> Iterator[pd.DataFrame]:
@@ -138,9 +140,7 @@ def _joined(path: Path, pages: list[_Page], request: Request) -> pd.DataFrame:
 def _frame(path: Path, records: list[Any], numbers: Sequence[int], request: Request) -> pd.DataFrame:
     """Rows are objects, or candles as lists."""
     candle = candle_names(records[0], request.needed)[:6] if records and isinstance(records[0], list) else []
-    fits = (
-        [type(row) is list and len(row) >= 6 for row in records] if candle else [type(row) is dict for row in records]
-    )
+    fits = [type(row) is list and len(row) >= 6 if candle else type(row) is dict for row in records]
     if not all(fits):
         for number, record in compress(zip(numbers, records, strict=True), map(not_, fits)):
             problem = "is no candle; give it every field" if candle else "has no field names; write it as an object"
