@@ -1,5 +1,6 @@
 """What all commands share: one-line errors and printed figures. It sits this low for `-m hojae.pretrain`."""
 
+import gc
 import io
 import json
 import os
@@ -26,6 +27,7 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def run(app: typer.Typer, name: str) -> NoReturn:
     """Run a command line. A user's mistake is one line and exit status 2."""
+    gc.set_threshold(100_000)  # or the collector takes a sixth of the time of importing torch
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show Hangul
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"

@@ -66,10 +66,30 @@ def read_labelled(path: Source, tz: str | None = None, labels: LabelMap | None =
     if None in meant:
         remedy = f"write bullish, bearish or neutral (호재, 악재, 중립), or map them, like --labels {EXAMPLE_MAP}"
         table.refuse(spelled, to_numpy(labelled["label"].is_null()), f"is no label; {remedy}")
+    _warn_of_two_labels(table, labelled)
     if (cells := time_cells(table)) is None:
         return result_of(labelled, slice(None))
     times = read_times(table, cells, tz).starts
     return result_of(labelled | {"time": times}, oldest_first(times))
+
+
+def _warn_of_two_labels(table: Table, labelled: dict[str, Any]) -> None:
+    """No error, since labellers do disagree, and published data sets hold such rows."""
+    titles = labelled["title"].dictionary_encode().combine_chunks()
+    if len(titles.dictionary) == len(titles):
+        return
+    codes = to_numpy(titles.indices)
+    repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    firsts: dict[tuple[str, str], tuple[int, str]] = {}
+    conflicts = []
+    columns = (column.take(repeated).to_pylist() for column in labelled.values())
+    for row, title, body, label in zip(table.cells.index[repeated], *columns, strict=True):
+        first_row, first_label = firsts.setdefault((title, body), (row, label))
+        if label != first_label:
+            conflicts.append(f"row {row}: {(title or body)[:60]!r} is {label}, but {first_label} in row {first_row}")
+    if conflicts:
+        others = f" ({len(conflicts) - 1} more like it)" if conflicts[1:] else ""
+        warnings.warn(f"{table.name}, {conflicts[0]}{others}; all are kept, so remove any that are wrong", stacklevel=3)
 
 
 def read_texts(table: Table) -> pd.DataFrame:

@@ -87,7 +87,8 @@ def test_yfinance_has_two_rows_of_names(tmp_path, name, by_ticker):
 
 def test_the_result_shares_nothing_with_the_frame_that_was_given():
     given = BARS.copy()
-    read_bars(given).iloc[0] = BARS.iloc[1]
+    result = read_bars(given)
+    result.iloc[0] = BARS.iloc[1]
     pd.testing.assert_frame_equal(given, BARS)
     pd.testing.assert_frame_equal(read_bars(pd.DataFrame(LISTS)), BARS)
 

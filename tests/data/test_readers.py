@@ -1,6 +1,7 @@
 import unicodedata
 
 import pandas as pd
+import pytest
 
 from hojae import read_labelled, read_news
 
@@ -22,7 +23,7 @@ def test_news_has_its_columns_in_utc_and_nfc():
 
 
 def test_labels_are_read_as_people_spell_them():
-    labelled = read_labelled(pd.DataFrame({"text": "x", "label": ["호재", " Negative", "NEUTRAL", "bull"]}))
+    labelled = read_labelled(pd.DataFrame({"text": list("abcd"), "label": ["호재", " Negative", "NEUTRAL", "bull"]}))
     assert labelled.label.tolist() == ["bullish", "bearish", "neutral", "bullish"]
     assert labelled.columns.tolist() == ["title", "body", "label"]
 
@@ -35,3 +36,11 @@ def test_a_source_that_is_an_object_gives_its_name():
 def test_items_of_one_minute_come_in_the_same_order_from_a_newest_first_file():
     items = pd.DataFrame({"time": [1610867400, 1610867400, 1610867460], "title": ["a", "b", "c"]})
     assert read_news(items[::-1]).title.tolist() == ["a", "b", "c"]
+
+
+def test_one_text_with_two_labels_is_named_and_kept():
+    rows = pd.DataFrame(
+        {"title": list("abaa"), "body": ["", "", "other", ""], "label": ["호재", "중립", "중립", "악재"]}
+    )
+    with pytest.warns(UserWarning, match="row 4: 'a' is bearish, but bullish in row 1; all are kept"):
+        assert len(read_labelled(rows)) == 4
