@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,7 +28,7 @@ from hojae.feeds.exchange import Exchange
 _STREAMS = {"spot": "wss://stream.binance.com:9443/ws", "swap": "wss://fstream.binance.com/public/ws"}
 _SNAPSHOT_LEVELS = 1_000
 _ROWS_IN_A_PART = 20_000  # the newest part is written again at each save
-_SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_SNAPSHOTS, _LONGEST_SILENCE = 10, 1, 60
+_SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_SNAPSHOTS, _SECONDS_BETWEEN_TABLES, _LONGEST_SILENCE = 10, 1, 1, 60
 _RECORD = b"hojae"
 
 
@@ -107,10 +108,10 @@ class _Recorder:
         failures = 0
         with suppress(TimeoutError):
             async with asyncio.timeout(self._settings.seconds), aiohttp.ClientSession(connector=connector) as session:
-                while not self._is_full():
+                while self._wanted():
                     before = self._parts.added
                     try:
-                        await self._listen(session)
+                        await self._record(session)
                     except (aiohttp.ClientError, TimeoutError, ConnectionError) as error:
                         failures = 1 if self._parts.added > before else failures + 1
                         problem = f"the stream failed ({str(error) or 'it went silent'})"
@@ -119,13 +120,20 @@ class _Recorder:
                         say(f"{problem}; connecting again")
                         await asyncio.sleep(min(0.25 * 2**failures, 60))
 
-    async def _listen(self, session: aiohttp.ClientSession) -> None:
-        depth, name = Depth(self._settings.levels), self._exchange.market["id"].lower()
+    async def _record(self, session: aiohttp.ClientSession) -> None:
+        depth = Depth(self._settings.levels)
+        try:
+            await self._listen(session, depth)
+        finally:
+            self._hand_over(depth)
+
+    async def _listen(self, session: aiohttp.ClientSession, depth: Depth) -> None:
+        name, handed_over = self._exchange.market["id"].lower(), -float("inf")
         snapshot: asyncio.Task[dict[str, Any]] | None = None
         asked = -float("inf")
         async with session.ws_connect(self._url) as stream:  # which answers pings by itself
             await stream.send_json({"method": "SUBSCRIBE", "params": [f"{name}@depth@100ms", f"{name}@trade"], "id": 1})
-            while not self._is_full():
+            while self._wanted():
                 message = await stream.receive(_LONGEST_SILENCE)
                 if message.type != aiohttp.WSMsgType.TEXT:
                     raise UnavailableError("it was closed")
@@ -141,15 +149,21 @@ class _Recorder:
                 # In a thread, so that the updates which come meanwhile are stamped as they come.
                 if depth.needs_snapshot and not snapshot and time.monotonic() - asked > _SECONDS_BETWEEN_SNAPSHOTS:
                     snapshot, asked = asyncio.create_task(asyncio.to_thread(self._snapshot)), time.monotonic()
-                if len(depth):
-                    rows = depth.rows()[: self._settings.ticks and self._settings.ticks - self._parts.added]
-                    self._parts.add(rows)
-                    self._advance(len(rows))
+                # Making a table takes milliseconds, by which the next messages' stamps would be late.
+                is_due = time.monotonic() - handed_over > _SECONDS_BETWEEN_TABLES or len(depth) >= self._wanted()
+                if len(depth) and is_due:
+                    self._hand_over(depth)
+                    handed_over = time.monotonic()
+
+    def _hand_over(self, depth: Depth) -> None:
+        if count := min(len(depth), self._wanted()):
+            self._parts.add(depth.rows()[:count])
+            self._advance(count)
 
     def _snapshot(self) -> dict[str, Any]:
         exchange = self._exchange
         book = exchange.send(exchange.client.fetch_order_book, exchange.market["symbol"], _SNAPSHOT_LEVELS)
         return {"lastUpdateId": book["nonce"], "asks": book["asks"], "bids": book["bids"]}
 
-    def _is_full(self) -> bool:
-        return self._parts.added == self._settings.ticks
+    def _wanted(self) -> int:
+        return (self._settings.ticks or sys.maxsize) - self._parts.added

@@ -72,9 +72,9 @@ def flatten(*, mode: str | None = None, symbol: str | None = None) -> dict[str, 
     """Close a loop's own position at market and stop it, running or not, until `resume_trading`."""
     folder = find(mode, symbol)
     check_extra(*_EXTRA)
-    from hojae.trading.live import session
+    from hojae.trading.live.flatten import flatten as flatten_loop
 
-    session.flatten(folder)
+    flatten_loop(folder)
     return status(folder)
 
 

@@ -117,7 +117,7 @@ def page_url(wrap, monkeypatch):
 def outside(wrap, samples, page_url, monkeypatch, tmp_path):
     """Web sites, exchanges and the news feed on loopback, at the time NOW. Nothing else can be reached."""
     clock = SimulatedClock(to_moment(NOW) + SETTLED)
-    for module in ("feeds.download", "trading.live.session", "trading.live.state"):
+    for module in ("feeds.download", "trading.live.connection", "trading.live.status"):
         monkeypatch.setattr(f"hojae.{module}.Clock", lambda: clock)
     monkeypatch.setattr("ccxt.Exchange.throttle", lambda *_: None)
     monkeypatch.setenv("HOJAE_HOME", str(tmp_path / "home"))

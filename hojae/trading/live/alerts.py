@@ -35,6 +35,13 @@ class Alerts:
         self._journal.add_event(now, text, alert and bool(self._services))
         say(f"{stamp(now)}  {text}")
 
+    def tell_of_closed_trades(self) -> None:
+        book = self._journal.book
+        for place in range(self._journal.get("told_trades", 0), len(book.trades) - bool(book.held)):
+            trade = book.trades[place]
+            self.tell(f"Closed the {trade.direction} ({trade.reason}): {trade.profit():+,.2f} after costs")
+            self._journal.set("told_trades", place + 1)
+
     def track(self, troubles: dict[str, str]) -> None:
         """Take all present troubles by kind. Each is told once as it begins, and once as it ends."""
         before, now, after = self._journal.get("troubles", {}), self._clock.now(), {}

@@ -8,7 +8,8 @@ from hojae.feeds.clock import DAY, SECOND, UnavailableError, stamp
 from hojae.feeds.exchange import SETTLED, Exchange, RefusedError
 from hojae.trading.live.alerts import Alerts
 from hojae.trading.live.broker import Broker
-from hojae.trading.live.guards import DONE, FLATTENED, Guards, halt
+from hojae.trading.live.flatten import report_flattened
+from hojae.trading.live.guards import FLATTENED, Guards, halt
 from hojae.trading.live.inputs import Inputs
 from hojae.trading.live.journal import Decision, Journal
 from hojae.trading.live.settings import TradeSettings
@@ -66,7 +67,7 @@ class Loop:
             self._break_off("exchange", str(error))
         except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
             self._break_off("reply", f"a step failed, perhaps on a reply that has changed: {error!r}")
-        _tell_of_closed_trades(self.journal, self.alerts)
+        self.alerts.tell_of_closed_trades()
         self.alerts.track(self.troubles)
         self.alerts.send()
         self.inputs.save_hourly()
@@ -117,7 +118,7 @@ class Loop:
         decision = self._decide()
         outcome = self._carry_out(Advice(**decision.advice))
         seconds = time.perf_counter() - started
-        _tell_of_closed_trades(self.journal, self.alerts)
+        self.alerts.tell_of_closed_trades()
         expected = f"{decision.forecast['expected_return']:+.2%} expected"
         if (least := self.plan.policy.min_edge) is not None and decision.forecast["edge"] <= least:
             expected += ", but the record shows no edge"
@@ -236,21 +237,3 @@ class Loop:
 
     def _is_late(self) -> bool:
         return self._clock.now() - self._bar > self.settings.max_delay * SECOND
-
-
-def report_flattened(journal: Journal, alerts: Alerts) -> None:
-    for order in journal.worked(1):
-        if order.outcome is None:  # or `hojae resume` would take it up again
-            journal.end_work(order.bar, "`hojae flatten` was run")
-    journal.set(FLATTENED, DONE)
-    _tell_of_closed_trades(journal, alerts)
-    alerts.tell("Flattened and stopped, until `hojae resume`")
-    alerts.send()
-
-
-def _tell_of_closed_trades(journal: Journal, alerts: Alerts) -> None:
-    trades = journal.book.trades
-    for place in range(journal.get("told_trades", 0), len(trades) - bool(journal.book.held)):
-        trade = trades[place]
-        alerts.tell(f"Closed the {trade.direction} ({trade.reason}): {trade.profit():+,.2f} after costs")
-        journal.set("told_trades", place + 1)

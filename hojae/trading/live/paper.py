@@ -10,7 +10,8 @@ from hojae.trading.backtest.account import Account, Candle, through
 from hojae.trading.live.book import Trade
 from hojae.trading.live.journal import Journal
 from hojae.trading.live.venue import FUNDING, ZERO, Fill, Holding, Order, exact, sign
-from hojae.trading.policy.orders import REASONS, STAY, Terms
+from hojae.trading.policy.orders import REASONS, STAY, terms_of
+from hojae.trading.policy.settings import Plan
 
 _PUBLISHED_WITHIN = 10 * MINUTE  # a funding rate is not listed at once, and the position may be closed by then
 
@@ -25,11 +26,11 @@ class _Stretch(NamedTuple):
 
 
 class Paper:
-    def __init__(self, exchange: Exchange, journal: Journal, terms: Terms, period: str) -> None:
+    def __init__(self, exchange: Exchange, journal: Journal, plan: Plan, period: str) -> None:
         """Stops and targets are checked against bars of `period`, once each has finished."""
-        self._exchange, self._journal, self._terms, self._period = exchange, journal, terms, period
+        self._exchange, self._journal, self._terms, self._period = exchange, journal, terms_of(plan), period
         self._step = exchange.period(period)
-        self._pays_funding = exchange.market["swap"] and not terms.spot
+        self._pays_funding = exchange.market["swap"] and not plan.market.spot
 
     def quote(self) -> Decimal:
         return exact(self._exchange.last_price())

@@ -88,7 +88,7 @@ class Desk:
 
 @pytest.fixture(autouse=True)
 def _only_loopback(tmp_path, monkeypatch):
-    monkeypatch.setattr("hojae.trading.live.session.gettempdir", lambda: tmp_path)
+    monkeypatch.setattr("hojae.trading.live.connection.gettempdir", lambda: tmp_path)
     with only_loopback():
         yield
 
@@ -102,7 +102,7 @@ def minutes():
 def desk(tmp_path, monkeypatch, minutes):
     with ExitStack() as stack:
         desk = Desk(tmp_path, stack, minutes)
-        for module in ("session", "status"):
+        for module in ("connection", "status"):
             monkeypatch.setattr(f"hojae.trading.live.{module}.Clock", lambda: desk.clock)
         yield desk
 

@@ -38,7 +38,7 @@ def test_extra_series_are_read_again_at_each_close(desk, tmp_path):
 def test_testnet_forecasts_from_the_real_markets_bars(desk, monkeypatch):
     real = Bybit(desk.account)
     with serve(real) as url:
-        monkeypatch.setitem(HOSTS, "live", url)
+        monkeypatch.setitem(HOSTS, "paper", url)
         monkeypatch.setitem(HOSTS, "testnet", desk.world.urls["url"])
         desk.script(0, 1).start(url=None).next_close()
     assert (len(desk.sent), real.orders) == (1, [])

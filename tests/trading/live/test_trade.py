@@ -22,7 +22,7 @@ def test_a_simulated_run_trades_on_paper_alone(market, priced, tmp_path, command
     hojae.backtest(tmp_path / "run")
     bars, _ = priced(20)
     with open_world(tmp_path / "home", bars, bars.time[72]) as world:
-        monkeypatch.setattr("hojae.trading.live.session.Clock", lambda: world.clock)
+        monkeypatch.setattr("hojae.trading.live.connection.Clock", lambda: world.clock)
         line = f"trade run --once --url {world.urls['url']}"
         assert "simulated data" in command(f"{line} --mode demo", status=2)
         assert "a folder from" in command(f"{line} --work nowhere", status=2)
@@ -43,7 +43,7 @@ def test_an_old_run_from_upbit_is_carried_on_there(priced, tmp_path, command, mo
     hojae.forecast(bars[: 4 * 265].assign(symbol="KRW-BTC"), tmp_path / "run", model="linear")
     hojae.backtest(tmp_path / "run")
     with open_world(tmp_path / "home", bars, bars.time[4 * 390]) as world:
-        monkeypatch.setattr("hojae.trading.live.session.Clock", lambda: world.clock)
+        monkeypatch.setattr("hojae.trading.live.connection.Clock", lambda: world.clock)
         with serve(upbit(bars, world.clock), world.clock.true) as url:
             assert "only on paper" in command(f"trade run --mode demo --url {url}", status=2)
             status = command(f"trade run --once --url {url} --json")
