@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import hojae
-from benchmarks.chaos import Audit, chaos
+from benchmarks.chaos import chaos
+from benchmarks.loopback.audit import Audit
 from benchmarks.replay import MARKET, replay, trades_apart
 from hojae.trading.forecast.folder import load_study
 from hojae.trading.forecast.plugin import Plugin

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import hojae
-from benchmarks.chaos import WorkAudit, chaos
+from benchmarks.chaos import chaos
+from benchmarks.loopback.audit import WorkAudit
 from benchmarks.loopback.world import UNGUARDED, Scripted, open_world
 from benchmarks.replay import MARKET, trades_apart
 from benchmarks.worlds import minute_market, save_policy
@@ -173,7 +174,7 @@ def test_a_replay_gives_the_backtests_worked_trades(tmp_path, mode, learned):
 
 @pytest.mark.slow
 def test_faults_and_kills_neither_repeat_nor_lose_a_slice(tmp_path):
-    figures = chaos(tmp_path, minute_market(3, 0), None, cycles=16, seed=0, work_minutes=4)
+    figures = chaos(tmp_path, minute_market(4, 0), None, cycles=30, seed=0, work_minutes=4)
     counts = "duplicate_orders", "unfinished_orders", "unprotected_positions", "ledger_mismatches"
     assert [figures[name] for name in counts] == [0] * 4
     assert figures["worked"].keys() == {"entries", "exits"}
