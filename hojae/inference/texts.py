@@ -29,7 +29,7 @@ class Text(NamedTuple):
     title: str
     body: str
     encoding: Encoding
-    shortened: bool  # it is only a part of what was asked about
+    shortened: bool = False  # it is only a part of what was asked about
 
 
 class Reader:
@@ -44,21 +44,13 @@ class Reader:
     def read(self, pairs: Sequence[Pair]) -> list[Text]:
         """As in CBITS, a text that does not fit becomes its title and the sentences most like that."""
         tidied = [self._tidy(title[:SCORED_CHARACTERS], body[:SCORED_CHARACTERS]) for title, body in pairs]
-        texts = self._encode([pair if sum(map(len, pair)) <= self._longest else ("", "") for pair in tidied], False)
-        long = [
-            place
-            for place, text in enumerate(texts)
-            if text.encoding.overflowing or (tidied[place][0] and not text.title)
+        may_fit = {place: pair for place, pair in enumerate(tidied) if sum(map(len, pair)) <= self._longest}
+        whole = {place: text for place, text in self._encode(may_fit).items() if not text.encoding.overflowing}
+        cut = self._encode({place: self._shorten(*pair) for place, pair in enumerate(tidied) if place not in whole})
+        return [
+            (whole.get(place) or cut[place])._replace(shortened=place in cut or self._skips_part_of(pair))
+            for place, pair in enumerate(pairs)
         ]
-        for place, text in zip(
-            long, self._encode([self._shorten(*tidied[place]) for place in long], True), strict=True
-        ):
-            texts[place] = text
-        if not self.reads_bodies:
-            for place, pair in enumerate(pairs):
-                if all(map(str.strip, pair)):
-                    texts[place] = texts[place]._replace(shortened=True)
-        return texts
 
     def misses(self, text: Text) -> bool:
         """Whether over a fifth of the text is outside the vocabulary."""
@@ -74,10 +66,13 @@ class Reader:
             return tidy(body), ""
         return title, tidy(body) if self.reads_bodies else ""
 
-    def _encode(self, pairs: list[Pair], shortened: bool) -> list[Text]:
-        pairs = [(title.replace("\n", " "), body.replace("\n", " ")) for title, body in pairs]
-        encodings = self.tokenizer.encode_batch_fast([pair if pair[1] else pair[0] for pair in pairs])
-        return [Text(*pair, encoding, shortened) for pair, encoding in zip(pairs, encodings, strict=True)]
+    def _skips_part_of(self, pair: Pair) -> bool:
+        return max(map(len, pair)) > SCORED_CHARACTERS or (not self.reads_bodies and all(map(str.strip, pair)))
+
+    def _encode(self, pairs: dict[int, Pair]) -> dict[int, Text]:
+        lines = [(title.replace("\n", " "), body.replace("\n", " ")) for title, body in pairs.values()]
+        encodings = self.tokenizer.encode_batch_fast([(title, body) if body else title for title, body in lines])
+        return {place: Text(*pair, encoding) for place, pair, encoding in zip(pairs, lines, encodings, strict=True)}
 
     def _shorten(self, title: str, body: str) -> Pair:
         if body:

@@ -50,10 +50,9 @@ def serve(
         if not is_local:
             say(f"Whoever can reach {name} can use this server and read its news; it asks for no password")
         ready(f"http://{name}:{port}")
+        config = uvicorn.Config(app, log_config=None, log_level="warning", timeout_keep_alive=75)
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="warning", timeout_keep_alive=75)).run(
-                [listener]
-            )
+            uvicorn.Server(config).run([listener])
 
 
 def _warm_up(sentiment: Sentiment, stories: Stories | None, market: Market | None) -> None:

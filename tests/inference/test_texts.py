@@ -51,4 +51,5 @@ def test_a_long_article_keeps_the_sentences_nearest_its_title_even_the_last(read
 
 def test_enormous_text_with_no_sentences_is_cut(reader):
     texts = reader.read([("가나" * 10**6, ""), ("제목", "가 " * 10**6), ("가 " * 10**5, "나 " * 10**5)])
+    texts += reader.read([("제목", " " * 10**6 + "본문")])
     assert all(text.shortened and len(text.encoding) <= 96 for text in texts)
