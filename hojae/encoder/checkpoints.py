@@ -41,9 +41,13 @@ class Checkpoint(NamedTuple):
             if key.startswith(f"{self.model.base_model_prefix}.") and "pooler" not in key:
                 raise InputError(f"{name} lacks weights that its config.json calls for, such as {key}; choose another")
 
-    def plain_tokenizer(self) -> Tokenizer:
-        """The tokenizer without transformers around it, set to cut text at the model's limit."""
-        tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
+    def plain_tokenizer(self, copy: bool = True) -> Tokenizer:
+        """The tokenizer without transformers around it, set to cut text at the model's limit.
+
+        A copy of a large vocabulary takes a second. Without one, transformers' next call undoes the setting.
+        """
+        backend = self.tokenizer.backend_tokenizer
+        tokenizer = Tokenizer.from_str(backend.to_str()) if copy else backend
         tokenizer.no_padding()
         tokenizer.enable_truncation(min(_LONGEST, self.limit))
         return tokenizer

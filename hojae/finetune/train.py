@@ -83,7 +83,9 @@ def _train(
 ) -> tuple[FinetuneSettings, dict[str, Any]]:
     """The settings as they were worked out, and the figures."""
     pairs = list(zip(rows.title, rows.body, strict=True))
-    texts = [text.encoding for text in Reader(checkpoint.plain_tokenizer()).read(pairs)]
+    tokenizer = checkpoint.plain_tokenizer(copy=False)
+    texts = [text.encoding for text in Reader(tokenizer).read(pairs)]
+    tokenizer.no_truncation()  # or the saved one would cut every text
     labels = rows.label.map(LABELS.index).to_numpy(np.int64)
     training, validating = (
         Texts(checkpoint, [texts[place] for place in np.flatnonzero(side)], labels[side], settings.batch_size)

@@ -56,13 +56,19 @@ class Compiled:
         return len(text.ids), max(1, _TOKENS_AT_ONCE // len(text.ids))
 
     def outputs(self, batches: Iterable[Sequence[Tokens]], count: int) -> list[np.ndarray]:
-        queue, results = self._queue_for(count), []
+        queue = self._queue_for(count)
+        if count == 1:  # with nothing to overlap, handing it to another thread would only add a wait
+            return [queue[0].infer(self._inputs_of(batch))[0] for batch in batches]
+        results = []
         for batch in batches:
             results.append(result := list[np.ndarray]())
-            ids, segments = (np.array(rows, np.int64) for rows in zip(*batch, strict=True))
-            queue.start_async([np.asarray(self._words[ids]), ids, segments][: self._inputs], result)
+            queue.start_async(self._inputs_of(batch), result)
         queue.wait_all()
         return [rows for (rows,) in results]
+
+    def _inputs_of(self, batch: Sequence[Tokens]) -> list[np.ndarray]:
+        ids, segments = (np.array(rows, np.int64) for rows in zip(*batch, strict=True))
+        return [np.asarray(self._words[ids]), ids, segments][: self._inputs]
 
     def _queue_for(self, count: int) -> openvino.AsyncInferQueue:
         self._batches += count if count > 1 else 0

@@ -70,6 +70,8 @@ class Reader:
         return max(map(len, pair)) > SCORED_CHARACTERS or (not self.reads_bodies and all(map(str.strip, pair)))
 
     def _encode(self, pairs: dict[int, Pair]) -> dict[int, Text]:
+        if not pairs:
+            return {}
         lines = [(title.replace("\n", " "), body.replace("\n", " ")) for title, body in pairs.values()]
         encodings = self.tokenizer.encode_batch_fast([(title, body) if body else title for title, body in lines])
         return {place: Text(*pair, encoding) for place, pair, encoding in zip(pairs, lines, encodings, strict=True)}
