@@ -57,7 +57,7 @@ def encoder(folder: Path, head: str | None = None) -> Any:
     )
     if missing := sorted(key for key in loading["missing_keys"] if head or "pooler" not in key):
         raise UnfitError(f"it lacks weights, such as {missing[0]}; save the whole model again")
-    if broken := [name for name, weights in model.named_parameters() if not weights.isfinite().all()]:
+    if broken := [name for name, weights in model.named_parameters() if not weights.detach().sum().isfinite()]:
         raise UnfitError(f"{broken[0]} is not finite; train it again")
     encode = tokenizer(folder)
     if encode.vocab_size > model.get_input_embeddings().num_embeddings:

@@ -27,7 +27,8 @@ def stage(contents: Contents, staged: Path, repo: str, license: str | None, hub_
 
     # A card is hojae's to replace only if a manifest has its hash, so a hand-written one is not listed.
     listed = {*contents.names, CARD} - (set() if author == "generated" else {CARD})
-    files = {name: digest(staged / name) for name in sorted(listed)}
+    checked = {name: sha for name, sha in contents.manifest.get("files", {}).items() if name.endswith(_BINARY)}
+    files = {name: checked.get(name) or digest(staged / name) for name in sorted(listed)}
     facts = scrubbed(contents.manifest) | {"published": {"repo": repo, "license": license}, "files": files}
     write_json(staged / MANIFEST, facts)
     for name in {*contents.names, CARD, MANIFEST} - ({CARD} if author == "the hub's" else set()):
