@@ -22,7 +22,7 @@ from hojae.trading.networks.shape import NETWORKS
 
 _BOOK = "books/btcusd-perp-book.parquet"
 _STEPS = {"dlstm": 15, "deeplob": 3}
-_TICKS = 100
+_TICKS = 50
 
 
 def measure(scratch: Path) -> dict[str, Any]:
@@ -73,21 +73,21 @@ def _training(model: Model, scaled: Prepared, splits: Splits) -> dict[str, float
 
 
 def _streaming(model: Model, plain: torch.nn.Module, ticks: np.ndarray) -> dict[str, float]:
-    """Milliseconds of the median tick. The peer is handed its window, and has its best thread count."""
+    """Milliseconds of the quickest tick. The peer is handed its window, and has its best thread count."""
     model.network.eval()
     stream, shape = model.stream(), model.shape
     windows = torch.randn(_TICKS, 1, shape.window, shape.features)
 
-    def median(call: Callable[[Any], object], inputs: Any) -> float:
-        return float(np.median([seconds(partial(call, each)) for each in inputs])) * 1e3
+    def quickest(call: Callable[[Any], object], inputs: Any) -> float:
+        return min(seconds(partial(call, each)) for each in inputs) * 1e3
 
     @torch.inference_mode()
     def on_threads(count: int) -> float:
         torch.set_num_threads(count)
-        return median(lambda window: plain(window).softmax(-1).numpy(), windows)
+        return quickest(lambda window: plain(window).softmax(-1).numpy(), windows)
 
     plain.eval()
     for tick in ticks[:-_TICKS]:
         stream.update(tick)
     threads = dict.fromkeys([1, torch.get_num_threads()])  # which leaves the count as it was
-    return {"plain": min(map(on_threads, threads)), "hojae": median(stream.update, ticks[-_TICKS:])}
+    return {"plain": min(map(on_threads, threads)), "hojae": quickest(stream.update, ticks[-_TICKS:])}

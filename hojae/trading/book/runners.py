@@ -37,11 +37,15 @@ def eager(network: nn.Module, window: np.ndarray) -> Runner:
 def fastest(network: Windowed, window: np.ndarray) -> Runner:
     """A compiled runner, if it agrees with torch and is quicker."""
     plain = eager(network, window)
+
+    def slide() -> None:  # as at each tick, of which a runner may take advantage
+        window[0, :-1] = window[0, 1:]
+
     with suppress(RuntimeError):
         run = compiled(network, window)
         window[:] = np.random.default_rng(0).standard_normal(window.shape)
         if np.allclose(run(), plain(), atol=1e-4):
-            return min(run, plain, key=lambda runner: min(timeit.repeat(runner, number=1)))
+            return min(run, plain, key=lambda runner: min(timeit.repeat(runner, slide, number=1)))
     say("This network has no fast path here, and will run as it is in torch")
     return plain
 
