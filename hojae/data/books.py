@@ -105,7 +105,7 @@ class Book:
             for name in rows.columns.intersection([*TRADED, FOLLOWS_GAP]):
                 totals = np.bincount(heirs, rows[name], len(kept) + 1)
                 totals[0] += owed[name]
-                kept[name], owed[name] = totals[:-1].astype(rows[name].dtype), totals[-1]
+                kept[name], owed[name] = totals[:-1].astype(bool if name == FOLLOWS_GAP else float), totals[-1]
             if len(kept):
                 has_rows = True
                 yield kept

@@ -25,7 +25,7 @@ def every_minute(bars: pd.DataFrame) -> pd.DataFrame:
     if len(odd := times[times != times.floor("min")]):
         raise InputError(f"a bar opens at {odd[0]}, inside a minute; stamp each bar with the minute at which it opens")
     if (times[-1] - times[0]) // MINUTE - len(times) > MOST_MISSING_MINUTES:
-        after = (times[1:] - times[:-1]).argmax()
+        after = int((times[1:] - times[:-1]).argmax())
         raise InputError(f"there is no bar from {times[after]} to {times[after + 1]}; remove the bars on one side")
     grid = bars.set_index("time").reindex(pd.date_range(times[0], times[-1], freq="min", unit=times.unit, name="time"))
     close = grid.close.ffill()
