@@ -9,6 +9,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster,crawl,serve,trade,dev]'
+	$(BIN)/python -m compileall -q hojae  # as pip does for a wheel
 	touch $@
 
 demo: install
