@@ -1,5 +1,6 @@
 """Order books and their trades: our columns, Tardis snapshots or a Binance stream in, fixed columns out."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import pandas as pd
 from hojae.data.book_tables import one_market, read_levels, read_trades
 from hojae.data.depth import FOLLOWS_GAP, TRADED, Depth, is_stream, level_columns, replay
 from hojae.data.errors import InputError
-from hojae.data.files import read_bytes, text_blocks
+from hojae.data.files import read_bytes, read_text, text_blocks
 from hojae.data.formats import Source, open_blocks
 from hojae.data.storage import as_path
 
@@ -138,7 +139,8 @@ class Book:
     def _rebuilt(self, path: Path) -> Iterator[pd.DataFrame]:
         depth = Depth(_STREAM_LEVELS)
         lines = (line for text in text_blocks(path, _CHARACTERS_AT_ONCE) for line in text.splitlines(keepends=True))
-        yield from replay(self.name, lines, depth)
+        is_one_reply = re.match(rb"\s*\{\s*\n", read_bytes(path, 64))  # laid out over many lines
+        yield from replay(self.name, [read_text(path) + "\n"] if is_one_reply else lines, depth)
         if depth.gaps:
             self._count("gaps", len(depth.gaps), f", the first at {pd.Timestamp(depth.gaps[0], unit='us', tz='UTC')}")
         if depth.unused:

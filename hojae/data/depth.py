@@ -83,6 +83,8 @@ class Depth:
 
     def take(self, message: Message, received: int | None) -> None:
         """`received` is in microseconds; without it, the exchange's own stamp is used."""
+        if "retCode" in message:
+            message = _from_bybit(message)
         stream, message = message.get("stream", ""), message.get("data", message)
         self._symbol = self._symbol or message.get("s")
         if message.get("s", self._symbol) != self._symbol:
@@ -151,6 +153,12 @@ class Depth:
         self._traded, self._follows_gap = [0.0, 0.0], False
 
 
+def _from_bybit(reply: Message) -> Message:
+    """Its reply to a request for the book, as a snapshot of Binance's. The time is that of the reply."""
+    book = reply["result"]
+    return {"s": book["s"], "E": reply["time"], "lastUpdateId": book["u"], "asks": book["a"], "bids": book["b"]}
+
+
 def microseconds_of(stamp: int | str) -> int:
     """From an ISO time with its zone, or an epoch, whose size tells its unit."""
     if "-" in str(stamp):
@@ -162,7 +170,7 @@ def microseconds_of(stamp: int | str) -> int:
 
 def is_stream(start: str) -> bool:
     """Whether a file that starts so is a recording of messages."""
-    return bool(_LINE.match(start)) and bool(re.search(r'"(depthUpdate|lastUpdateId|stream)"', start))
+    return bool(_LINE.match(start)) and bool(re.search(r'"(depthUpdate|lastUpdateId|stream)"|"[ab]":\s*\[\s*\[', start))
 
 
 def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[pd.DataFrame]:
@@ -177,7 +185,7 @@ def replay(name: str, lines: Iterable[str], depth: Depth) -> Iterator[pd.DataFra
             raise InputError(f"{name}, line {number}: {error}") from None
         except MALFORMED:
             if line.endswith("\n"):
-                raise InputError(f"{name}, line {number}: {line[:60]!r} is no Binance message; remove it") from None
+                raise InputError(f"{name}, line {number}: {line[:60]!r} is no depth message; remove it") from None
         if len(depth) >= _ROWS_AT_ONCE:
             yield depth.rows()
     if len(depth):

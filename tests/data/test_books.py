@@ -204,6 +204,16 @@ def test_after_a_missed_update_nothing_is_given_until_a_snapshot_bridges_it(tmp_
     assert Book(path).whole().follows_gap.tolist() == [True, False, True, False]
 
 
+@pytest.mark.parametrize(("count", "indent"), [(1, 2), (3, None)])
+def test_bybits_replies_are_rows_whether_one_is_laid_out_or_each_has_a_line(tmp_path, count, indent):
+    result = {"s": "BTCUSDT", "b": SNAPSHOT["bids"], "a": SNAPSHOT["asks"], "ts": START, "u": 7}
+    replies = [{"retCode": 0, "result": result, "time": START + 50 + number} for number in range(count)]
+    (path := tmp_path / "book.json").write_text("\n".join(json.dumps(reply, indent=indent) for reply in replies))
+    read = hojae.read_book(path)
+    assert read[level_columns(2)].to_numpy().tolist() == [[101, 3, 99, 1, 102, 4, 98, 2]] * count
+    assert read.time[0] == pd.Timestamp("2024-01-01 00:00:00.05Z")
+
+
 def test_ready_made_snapshots_are_rows(tmp_path):
     assert hojae.read_book(recording(tmp_path, [SNAPSHOT] * 3)).ask_price_2.tolist() == [102] * 3
 
@@ -214,7 +224,7 @@ def test_ready_made_snapshots_are_rows(tmp_path):
         ([update(1, 2)], "no snapshot leads"),
         ([{"e": "trade", "q": "1", "m": True}], "A stream needs Binance's depth updates"),
         ([update(1, 2), update(1, 2, s="ETHUSDT")], "line 2: it holds both"),
-        ([SNAPSHOT, update(101, 102, [["x"]])], "line 2: .* is no Binance message"),
+        ([SNAPSHOT, update(101, 102, [["x"]])], "line 2: .* is no depth message"),
     ],
 )
 def test_a_bad_stream_is_explained(tmp_path, messages, problem):
