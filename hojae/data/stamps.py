@@ -1,6 +1,7 @@
 """What a column of times says by itself, be it typed, ISO, epochs, Excel's serial numbers or words."""
 
 import re
+from unicodedata import is_normalized
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hojae.data.calendar_text import Stamps, parse_written
-from hojae.data.strings import in_parallel, shapes_of, strings_of, to_numpy, try_cast
+from hojae.data.strings import LONGEST_SHAPE, in_parallel, shapes_of, strings_of, to_numpy, try_cast
 from hojae.data.table import Table
+from hojae.data.tidying import tidy_all
 
 DAY = 86_400 * 10**6  # microseconds
 SERIALS = (32_874, 54_789)  # Excel's numbers for the years 1990 to 2049
@@ -94,6 +96,8 @@ def _mixed(table: Table, cells: pd.Series, strings: pa.Array) -> Stamps:
     if not len(strings):
         return _alike(np.zeros(0, "M8[us]"), False)
     shapes, codes = shapes_of(strings)
+    if not all(is_normalized("NFC", shape[:LONGEST_SHAPE]) for shape in shapes):  # a Mac's 오후 is four letters
+        shapes, codes = shapes_of(strings := tidy_all(pa.chunked_array([strings]), keep_lines=False).combine_chunks())
     stamps = parse_written(table, cells, strings, shapes, codes)
     numbers = [_NUMBER.fullmatch(shape) if len(shape) <= 40 else None for shape in shapes]
     rows = np.flatnonzero(np.array([number is not None for number in numbers]).take(codes) & np.isnat(stamps.values))

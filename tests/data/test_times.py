@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pandas as pd
 import pytest
 
@@ -138,3 +140,8 @@ def test_a_recorded_receipt_is_kept_and_the_lag_fills_the_rest():
 def test_a_doubtful_time_is_refused(written, tz, message):
     with pytest.raises(InputError, match=message):
         news(written, tz=tz)
+
+
+@pytest.mark.parametrize("written", ["2021.01.17. 오후 4:10", "2021년 1월 17일 16시 10분"])
+def test_korean_words_as_a_mac_spells_them(written):
+    assert news(normalize("NFD", written), tz="Asia/Seoul").time[0] == MOMENT
