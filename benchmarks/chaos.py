@@ -18,7 +18,7 @@ from benchmarks.loopback.audit import Audit, WorkAudit
 from benchmarks.loopback.bybit import BAN, LAG, NETWORK_FAULTS, ORDER_FAULTS
 from benchmarks.loopback.server import Request, SimulatedClock, only_loopback
 from benchmarks.loopback.world import UNGUARDED, Scripted, World, open_world
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.feeds.clock import HOUR, UnavailableError
 from hojae.feeds.exchange import Exchange
 from hojae.feeds.store import to_moment

@@ -10,7 +10,7 @@ import pandas as pd
 import hojae
 from benchmarks.harness import data, python, seconds
 from benchmarks.worlds import minute_market
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.data.storage import MANIFEST, read_json
 from hojae.trading.execution.environment import BUY, SELL, Orders, both_sides
 from hojae.trading.execution.minutes import Minutes, every_minute

@@ -12,7 +12,7 @@ import pandas as pd
 
 import hojae
 from benchmarks.harness import data, seconds
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.trading.bars import merge
 from hojae.workflows.forecasting import resume
 

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from hojae.corpus.build import build_corpus as build_corpus
     from hojae.corpus.crawl.run import crawl as crawl
     from hojae.data.books import read_book as read_book
+    from hojae.data.candles import read_bars as read_bars
     from hojae.data.errors import InputError as InputError
     from hojae.data.funding import read_funding as read_funding
-    from hojae.data.readers import read_bars as read_bars
     from hojae.data.readers import read_labelled as read_labelled
     from hojae.data.readers import read_news as read_news
     from hojae.feeds.download import download as download
@@ -70,7 +70,7 @@ _MODULES = {
     "panel": "trading.panel.run",
     "pretrain_encoder": "pretrain.train",
     "publish": "hub.publish",
-    "read_bars": "data.readers",
+    "read_bars": "data.candles",
     "read_book": "data.books",
     "read_funding": "data.funding",
     "read_labelled": "data.readers",

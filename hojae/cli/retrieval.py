@@ -87,7 +87,7 @@ def search(
     \b
     Example: hojae search "중국, 비트코인 채굴 금지" --index index --as-of 2021-06-01
     """
-    from hojae.data.writers import to_records
+    from hojae.data.rendering import to_records
 
     rows = to_records(hojae.search(query, index, as_of=as_of, k=k, mode=mode, embedder=embedder))
     if as_json:

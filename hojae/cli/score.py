@@ -51,7 +51,7 @@ def score(
 
     import pandas as pd
 
-    from hojae.data.writers import to_records
+    from hojae.data.rendering import to_records
     from hojae.workflows.scoring import ScoredRows
 
     source = file or pd.DataFrame({"title": texts})

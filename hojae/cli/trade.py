@@ -193,7 +193,7 @@ def history(
     """
     table = hojae.trade_history(kind, mode=mode, symbol=symbol, out=out)
     if as_json:
-        from hojae.data.writers import to_records
+        from hojae.data.rendering import to_records
 
         show({kind: to_records(table)}, as_json)
     elif out or table.empty:

@@ -8,10 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hojae.data.candles import read_bars as read_bars
 from hojae.data.formats import Source, open_table
 from hojae.data.frames import result_of
-from hojae.data.headers import OHLCV as OHLCV
 from hojae.data.labels import EXAMPLE_MAP, LabelMap, label_key, spellings
 from hojae.data.limits import LARGEST_TEXT
 from hojae.data.ordering import oldest_first

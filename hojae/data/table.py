@@ -13,9 +13,7 @@ import pyarrow.compute as pc
 
 from hojae.data.errors import InputError, NothingToReadError
 from hojae.data.files import read_utf8, text_blocks, utf8_blocks
-from hojae.data.headers import HEADERS as HEADERS
 from hojae.data.headers import KEYS, columns_named, has_columns, header_keys, header_zone, is_money, is_unnamed
-from hojae.data.headers import header_key as header_key
 from hojae.data.strings import strings_of, to_pandas
 
 _DATE = r"\d{4} ?[./년-] ?\d\d? ?[./월-] ?\d|\d\d?[./-]\d\d?[./-]\d{4}"

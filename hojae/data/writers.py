@@ -10,9 +10,7 @@ import pyarrow as pa
 
 from hojae.data.cache import cache_folder
 from hojae.data.errors import InputError
-from hojae.data.rendering import json_objects
-from hojae.data.rendering import to_csv as to_csv
-from hojae.data.rendering import to_records as to_records
+from hojae.data.rendering import json_objects, to_csv
 from hojae.data.storage import digest, new_file
 
 _EXCEL_ROWS, _EXCEL_CELL = 1_048_575, 32_767

@@ -16,9 +16,9 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from hojae import __version__
 from hojae.data.errors import InputError
 from hojae.data.limits import LARGEST_REQUEST
+from hojae.data.rendering import to_records
 from hojae.data.text import one_line
 from hojae.data.times import parse_moment
-from hojae.data.writers import to_records
 from hojae.inference.texts import Pair, is_blank
 from hojae.retrieval.stories import Stories
 from hojae.web import schema

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hojae.corpus.build import build_corpus
+from hojae.data.candles import read_bars
 from hojae.data.errors import InputError
 from hojae.data.formats import Source
-from hojae.data.readers import read_bars, read_labelled, read_news
+from hojae.data.readers import read_labelled, read_news
 from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.data.terminal import say
 from hojae.finetune.starter import STARTER_FILES

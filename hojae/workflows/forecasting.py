@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from hojae.data.candles import read_bars
 from hojae.data.formats import Source
-from hojae.data.readers import read_bars, read_news
+from hojae.data.readers import read_news
 from hojae.data.storage import PathLike, as_path, check_replaceable
 from hojae.data.times import parse_moment
 from hojae.trading.features.extra import read_extra

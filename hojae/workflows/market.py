@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hojae.data.cache import sole_writer
+from hojae.data.candles import read_bars
 from hojae.data.errors import InputError, check_range
 from hojae.data.formats import Source
 from hojae.data.limits import MOST_RESULTS
-from hojae.data.readers import read_bars
 from hojae.data.storage import MANIFEST, PathLike, as_path, check_intact, check_replaceable, new_folder, write_manifest
 from hojae.data.times import parse_moment
 from hojae.retrieval.index import Index, ticks

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from hojae.data.candles import read_bars
 from hojae.data.errors import InputError
 from hojae.data.formats import Source
 from hojae.data.funding import read_funding
-from hojae.data.readers import read_bars
 from hojae.data.storage import PathLike, as_path, check_intact, read_json
 from hojae.trading.backtest.minutes import minute_tape
 from hojae.trading.backtest.performance import years_of

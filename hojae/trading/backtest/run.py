@@ -7,8 +7,8 @@ import numpy as np
 
 from hojae.data.errors import check_range
 from hojae.data.formats import Source
+from hojae.data.rendering import to_csv
 from hojae.data.storage import PathLike, add_files
-from hojae.data.writers import to_csv
 from hojae.trading.backtest import findings
 from hojae.trading.backtest.baselines import rule_baselines
 from hojae.trading.backtest.chance import against_random, random_traders

@@ -10,9 +10,9 @@ import pandas as pd
 
 from hojae.data.errors import InputError, check_choice, check_range
 from hojae.data.formats import Source
+from hojae.data.rendering import to_csv
 from hojae.data.storage import PathLike, add_files
 from hojae.data.terminal import progress
-from hojae.data.writers import to_csv
 from hojae.trading.backtest.engine import Ledger, simulate
 from hojae.trading.backtest.flattery import flatteries
 from hojae.trading.backtest.history import TRIALS, History

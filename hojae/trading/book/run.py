@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hojae.data.books import Book
+from hojae.data.rendering import to_csv
 from hojae.data.storage import new_folder, write_manifest
 from hojae.data.terminal import say
-from hojae.data.writers import to_csv
 from hojae.trading.book.baselines import CONSTANT, baselines
 from hojae.trading.book.features import BP
 from hojae.trading.book.fitting import fit

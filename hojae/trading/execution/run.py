@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hojae.data.candles import read_bars
 from hojae.data.formats import Source
-from hojae.data.readers import read_bars
+from hojae.data.rendering import to_csv
 from hojae.data.storage import PathLike, as_path, check_replaceable, new_folder, write_manifest
-from hojae.data.writers import to_csv
 from hojae.trading.execution.baselines import fixed_schedules
 from hojae.trading.execution.charts import learning_curves, sample_schedules
 from hojae.trading.execution.environment import both_sides

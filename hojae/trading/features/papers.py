@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.trading.features.series import Columns, lagged, smoothed, trailing_sum
 
 

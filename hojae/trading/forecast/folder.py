@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError
+from hojae.data.rendering import to_csv
 from hojae.data.storage import check_intact, new_folder, write_manifest
-from hojae.data.writers import to_csv
 from hojae.trading.forecast.ablation import ablate
 from hojae.trading.forecast.bundle import Bundle
 from hojae.trading.forecast.calibration import Calibration

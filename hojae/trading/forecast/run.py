@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.retrieval.settings import NEWS_RANKERS
 from hojae.trading.bars import merge, one_symbol, spelled, step_of
 from hojae.trading.features.extra import latest

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hojae.data.candles import read_bars
 from hojae.data.errors import InputError
 from hojae.data.formats import Source
-from hojae.data.readers import read_bars
+from hojae.data.rendering import to_csv
 from hojae.data.storage import PathLike, as_path, check_replaceable, new_folder, write_manifest
 from hojae.data.terminal import progress
 from hojae.data.times import parse_moment
-from hojae.data.writers import to_csv
 from hojae.trading.bootstrap import mean_with_interval
 from hojae.trading.features.scaling import fit_scale, scaled
 from hojae.trading.panel.models import forecast

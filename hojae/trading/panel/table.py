@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hojae.data.errors import InputError
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.trading.bars import merge
 from hojae.trading.options import parse_period
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.worlds import minute_market
 from hojae import InputError
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.trading.execution.baselines import fixed_schedules
 from hojae.trading.execution.environment import BUY, SELL, Orders, both_sides
 from hojae.trading.execution.minutes import Minutes, every_minute

@@ -10,7 +10,7 @@ from benchmarks.loopback.audit import WorkAudit
 from benchmarks.loopback.world import UNGUARDED, Scripted, open_world
 from benchmarks.replay import MARKET, trades_apart
 from benchmarks.worlds import minute_market, save_policy
-from hojae.data.readers import OHLCV
+from hojae.data.headers import OHLCV
 from hojae.feeds.store import to_moment
 from hojae.trading.backtest.engine import simulate, trade_table
 from hojae.trading.backtest.minutes import minute_tape
