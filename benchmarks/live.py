@@ -1,7 +1,9 @@
 """The trading loop against stand-ins for Bybit and Coinness: cycles of faults and kills, then a year's replay."""
 
+import os
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -45,7 +47,9 @@ def replay_year(scratch: Path, bars: pd.DataFrame, funding: pd.DataFrame) -> dic
         table[(table.time >= HISTORY) & (table.time < END)]
         for table in (bars, hojae.read_news(data("news/english.parquet")))
     )
-    run = scratch / "run"
-    hojae.forecast(bars, run, news=news, start=START, refit_days=90, votes="euclidean")
+    run, sentiment = scratch / "run", hojae.Sentiment.load()
+    # With an empty cache, since scores that other code left there may differ from the loop's.
+    with patch.dict(os.environ, HOJAE_HOME=str(scratch / "home")):
+        hojae.forecast(bars, run, news=news, sentiment=sentiment, start=START, refit_days=90, votes="euclidean")
     hojae.backtest(run, funding=data("bars/btcusdt-funding.csv"), **POLICY, **MARKET)
-    return replay(run, resume(run, until=START), scratch / "replay", news, funding)
+    return replay(run, resume(run, until=START, sentiment=sentiment), scratch / "replay", news, funding)
