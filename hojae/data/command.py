@@ -1,5 +1,6 @@
 """What all commands share: one-line errors and printed figures. It sits this low for `-m hojae.pretrain`."""
 
+import atexit
 import gc
 import io
 import json
@@ -38,6 +39,8 @@ def run(app: typer.Typer, name: str) -> NoReturn:
         message = error.format_message()
     except (InputError, OSError) as error:
         message = str(error)
+    finally:
+        atexit.register(gc.freeze)  # or leaving searches every library's objects for cycles
     say(f"error: {' '.join(message.split())}")
     sys.exit(2)
 

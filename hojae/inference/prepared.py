@@ -55,6 +55,12 @@ class Prepared:
                 runtime.outputs([[probe]], count=1)
                 runtime.outputs([[probe]], count=sys.maxsize)  # as the first batch of very many
 
+    @property
+    def arithmetic(self) -> str:
+        """A hash of all but the model that can move a result: hojae, the runtime, the machine and the precision."""
+        how = [__version__, _LAYOUT, _describe(self.device), self.facts["backend"], self.facts["precision"]]
+        return hashlib.sha256(json.dumps(how).encode()).hexdigest()[:16]
+
     def _is_current(self) -> bool:
         """Whether there is an export, since which neither the model, hojae nor the machine has changed."""
         with suppress(InputError):

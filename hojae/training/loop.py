@@ -206,6 +206,7 @@ def adamw(network: torch.nn.Module) -> torch.optim.Optimizer:
 
 def _check_finite(network: torch.nn.Module, loss: float, step: int, saved_step: int) -> None:
     """The weights too, since the step's own update comes after its loss."""
-    if not math.isfinite(loss + torch.nn.utils.get_total_norm(network.parameters()).item()):
+    trained = [weights for weights in network.parameters() if weights.requires_grad]
+    if not math.isfinite(loss + torch.nn.utils.get_total_norm(trained).item()):
         kept = f"the checkpoint of step {saved_step} stands" if saved_step else "nothing was saved"
         raise InputError(f"the loss or the weights are not finite by step {step}, and {kept}; lower learning_rate")

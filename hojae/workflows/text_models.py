@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from hojae import __version__
 from hojae.data.cache import cache_folder
 from hojae.data.errors import InputError
 from hojae.data.storage import PathLike
@@ -119,9 +118,8 @@ class CachedTextModels:
             return empty
         if not self._cache:
             return compute(news)
-        # The version too, since it decides how a long text is shortened.
-        parts = [type(model).__name__.lower(), model.content_hash[:32], model.device, model.precision, __version__]
-        path = cache_folder() / "texts" / f"{'-'.join(map(str, parts))}.sqlite"
+        name = f"{type(model).__name__.lower()}-{model.content_hash[:32]}-{model.prepared.arithmetic}"
+        path = cache_folder() / "texts" / f"{name}.sqlite"
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             return np.frombuffer(_remembered(path, news, compute), empty.dtype).reshape(len(news), -1)

@@ -98,6 +98,14 @@ def scored(monkeypatch, tmp_path):
     return titles
 
 
+def test_scores_cached_under_another_runtime_are_not_used(sentiment, scored, tmp_path, monkeypatch):
+    for runtime in ("older", "newer"):
+        monkeypatch.setattr("hojae.inference.prepared.describe_cpu", runtime.__str__)
+        monkeypatch.setattr(sentiment.classifier.prepared, "device", "cpu")
+        hojae.forecast(BARS[:1200], tmp_path / "run", news=NEWS, sentiment=sentiment, model="linear")
+    assert len(scored) == 2 * NEWS.title.nunique()
+
+
 def test_a_text_is_scored_once_but_again_by_an_audit_or_a_replay(sentiment, scored, tmp_path):
     bars, runs = BARS[:1200], []
     for _ in range(2):
